@@ -1,0 +1,101 @@
+"""The service's three processes, run together by `serve` or apart by `web`, `worker` and `beat`."""
+
+import http.client
+import os
+import socket
+import tempfile
+from argparse import Namespace
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from zhangfang.runtime import environment
+from zhangfang.runtime.data_dir import DataDir
+from zhangfang.runtime.errors import SetupError
+from zhangfang.runtime.supervisor import Program, Supervisor
+
+DEFAULT_WEB_WORKERS = 1
+WORKER_THREADS = 4
+WEB_DRAIN_SECONDS = 15
+CELERY = ["-m", "celery", "--quiet", "--app", "zhangfang.celery:app"]
+LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def run(options: Namespace, parts: set[str]) -> None:
+    """Run the named parts until a signal raises SystemExit."""
+    if len(parts) == 1 and os.environ.get("DATABASE_URL") and (absent := environment.missing()):
+        raise SetupError(f"Set {' and '.join(absent)}: processes that run apart must all share the same values.")
+    data = DataDir.from_environment()
+    data.create()
+    with ExitStack() as stack:
+        if "beat" in parts:
+            try:
+                stack.enter_context(data.lock("beat", wait=False))
+            except BlockingIOError:
+                raise SetupError(
+                    f"Zhangfang is already running on {data.root}. Stop it, or set another ZHANGFANG_DATA_DIR."
+                ) from None
+        if "web" in parts:
+            _require_free_port(options.host, options.port)
+            metrics_dir = stack.enter_context(tempfile.TemporaryDirectory(prefix="metrics-", dir=data.private))
+        supervisor = Supervisor(stack.enter_context(environment.completed(data)))
+        stack.callback(supervisor.stop)
+        # The web server goes first and alone, so that Celery's start-up does not delay it.
+        if "web" in parts:
+            _start_web(supervisor, options, metrics_dir)
+        if "worker" in parts:
+            supervisor.start(_worker())
+        if "beat" in parts:
+            supervisor.start(_beat(data.private))
+        supervisor.watch()
+
+
+def _start_web(supervisor: Supervisor, options: Namespace, metrics_dir: str) -> None:
+    host = LOOPBACK_OF.get(options.host, options.host)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{options.port}"
+    os.environ["ZHANGFANG_PUBLIC_URL"] = os.environ.get("ZHANGFANG_PUBLIC_URL") or url
+    supervisor.run_to_end(Program("prepare", ["-m", "zhangfang", "prepare", *(["--demo"] if options.demo else [])]))
+    _require_free_port(options.host, options.port)  # Again, since migrating takes a while.
+    supervisor.start(_web(options, metrics_dir))
+    supervisor.watch(until=lambda: _is_healthy(host, options.port))
+    print(f"Zhangfang is ready at {url} (Ctrl-C stops it)", flush=True)
+
+
+def _web(options: Namespace, metrics_dir: str) -> Program:
+    arguments = [
+        *("-m", "granian", "zhangfang.asgi:application", "--interface=asgi", "--loop=uvloop", "--no-ws"),
+        *(f"--host={options.host}", f"--port={options.port}", f"--workers={options.workers}"),
+        *("--no-access-log", "--log-level=warning", f"--workers-kill-timeout={WEB_DRAIN_SECONDS}"),
+    ]
+    # Each web worker counts in a file of its own there, and /metrics adds them up.
+    return Program("web", arguments, {"PROMETHEUS_MULTIPROC_DIR": metrics_dir})
+
+
+def _worker() -> Program:
+    # Threads, since the tasks wait on PostgreSQL and a forked pool would hold a copy of Django for each slot.
+    pool = ["--pool=threads", f"--concurrency={WORKER_THREADS}"]
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    # Celery's warning about root concerns pickled messages, and ours are JSON.
+    return Program("worker", [*CELERY, "worker", *pool, *alone], {"PYTHONWARNINGS": "ignore:You're running the worker"})
+
+
+def _beat(directory: Path) -> Program:
+    return Program("beat", [*CELERY, "beat", f"--schedule={directory / 'beat-schedule'}"])
+
+
+def _require_free_port(host: str, port: int) -> None:
+    # Granian binds with SO_REUSEPORT: it would share a busy port, and its requests, with another installation.
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise SetupError(
+            f"Cannot listen on {host} port {port}: {os.strerror(error.errno or 0)}. Choose another --port or --host."
+        ) from error
+
+
+def _is_healthy(host: str, port: int) -> bool:
+    try:
+        with closing(http.client.HTTPConnection(host, port, timeout=5)) as link:
+            link.request("GET", "/healthz")
+            return link.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
