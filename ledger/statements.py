@@ -1,0 +1,27 @@
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from ledger.models import Transfer
+
+
+class Statement(NamedTuple):
+    opening_micro: int
+    closing_micro: int
+    transfers: QuerySet[Transfer]
+
+
+def statement(wallet_id: int, start: datetime | None = None, end: datetime | None = None) -> Statement:
+    """A wallet's transfers from `start` up to but not including `end`, oldest first."""
+    history = Transfer.objects.filter(wallet_id=wallet_id).order_by("created_at", "id")
+    if end:
+        history = history.filter(created_at__lt=end)
+    last = history.last()
+    if last is None:
+        return Statement(0, 0, history.none())
+    # Transfers that commit from here on are left out, so the rows always add up to the closing balance.
+    history = history.filter(created_at__lte=last.created_at, id__lte=last.pk)
+    before = history.filter(created_at__lt=start).last() if start else None
+    transfers = history.filter(created_at__gte=start) if start else history
+    return Statement(before.balance_micro if before else 0, last.balance_micro, transfers)
