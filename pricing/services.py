@@ -1,0 +1,150 @@
+"""Changing prices, plans, rates and the site's settings. Each change goes in the operations log."""
+
+from collections.abc import Collection
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from common import db
+from common.errors import Conflict, Invalid
+from common.limits import MAX_CLOCK_SKEW
+from ledger import events
+from ledger.money import plain
+from pricing.definition import as_json, parse_definition
+from pricing.models import Alias, ExchangeRate, Membership, Plan, PricedModel, PriceVersion, Site
+from wallets.models import Account
+
+MAX_PLAN_DAYS = 3660
+
+
+def version_at(model: PricedModel, at: datetime) -> PriceVersion:
+    """Prefetch `versions` when asking about many models."""
+    first, *later = model.versions.all()
+    return [first, *(version for version in later if version.effective_from <= at)][-1]
+
+
+@transaction.atomic
+def create_model(name: str, actor: str, **fields: Any) -> PricedModel:
+    """`fields` are those of `update_model`."""
+    _take_turn()
+    _check_names_are_free([name], "name")
+    return update_model(PricedModel.objects.create(name=name), actor, **fields)
+
+
+@transaction.atomic
+def update_model(
+    model: PricedModel,
+    actor: str,
+    *,
+    aliases: Collection[str] | None = None,
+    effective_from: datetime | None = None,
+    source: str = "",
+    **changes: Any,
+) -> PricedModel:
+    """Change `description`, `listed` or any of a Definition's fields. Each that is given replaces the old one whole."""
+    _take_turn()
+    model = PricedModel.objects.get(pk=model.pk)
+    own: dict[str, Any] = {name: changes.pop(name) for name in ("description", "listed") if name in changes}
+    events.save_changes(model, own, "model.changed", actor, model=model.name)
+    if aliases is not None:
+        _set_aliases(model, set(aliases), actor)
+
+    now = db.now()
+    if effective_from and effective_from < now - MAX_CLOCK_SKEW and model.versions.exists():
+        raise Invalid(_("A price change cannot take effect in the past."), "effective_from")
+    effective_from = max(effective_from or now, now)
+    if model.versions.exists():
+        before = version_at(model, effective_from).fields
+    else:
+        before, effective_from = {}, now  # a first version covers all earlier times anyway
+    after = as_json(parse_definition(before | changes))
+    if after != before:
+        PriceVersion.objects.create(
+            model=model, effective_from=effective_from, fields=after, source=source, actor=actor
+        )
+        differing = [name for name in before | after if before.get(name) != after.get(name)]
+        detail: dict[str, Any] = {name: {"from": before.get(name), "to": after.get(name)} for name in differing}
+        events.log("price.changed", actor, model=model.name, detail=detail | {"effective_from": effective_from})
+    return model
+
+
+@transaction.atomic
+def save_plan(plan: Plan, actor: str, **changes: Any) -> Plan:
+    """Create a plan (pass `Plan()`) or change one."""
+    _take_turn()
+    if "name" in changes and Plan.objects.filter(name=changes["name"]).exclude(pk=plan.pk).exists():
+        raise Conflict(_("A plan already has this name."), "name")
+    if changes.get("price_micro") is not None and changes["price_micro"] <= 0:
+        raise Invalid(_("A plan's price must be above zero."), "price")
+    if not 1 <= changes.get("days", 1) <= MAX_PLAN_DAYS:
+        raise Invalid(_("A purchase lasts from 1 to %d days.") % MAX_PLAN_DAYS, "days")
+    if "groups" in changes:
+        changes["groups"] = {group: plain(value) for group, value in changes["groups"].items() if value is not None}
+        if "" in changes["groups"]:
+            raise Invalid(_("A group needs a name."), "groups")
+    events.save_changes(plan, changes, "plan.changed", actor, about={"plan": changes.get("name", plan.name)})
+    return plan
+
+
+@transaction.atomic
+def grant_plan(
+    account: Account, plan: Plan, actor: str, starts_at: datetime | None = None, ends_at: datetime | None = None
+) -> Membership:
+    membership = Membership(account=account, plan=plan, starts_at=starts_at or db.now(), ends_at=ends_at)
+    if ends_at and ends_at <= membership.starts_at:
+        raise Invalid(_("A membership must end after it starts."), "ends_at")
+    membership.save()
+    detail = {"plan": plan, "starts_at": membership.starts_at, "ends_at": ends_at}
+    events.log("membership.granted", actor, account=account.pk, detail=detail)
+    return membership
+
+
+@transaction.atomic
+def set_membership_end(membership: Membership, ends_at: datetime | None, actor: str) -> None:
+    """An end before the start cancels the membership."""
+    changes = {"ends_at": ends_at and max(ends_at, membership.starts_at)}
+    about = {"plan": membership.plan}
+    events.save_changes(membership, changes, "membership.changed", actor, about=about, account=membership.account_id)
+
+
+@transaction.atomic
+def update_site(actor: str, **changes: Any) -> Site:
+    _take_turn()
+    site, _created = Site.objects.get_or_create(pk=1)
+    events.save_changes(site, changes, "site.changed", actor)
+    return site
+
+
+@transaction.atomic
+def set_exchange_rate(day: date, usd_cny: Decimal, actor: str) -> tuple[ExchangeRate, bool]:
+    """Answers the rate, and whether the day had none before."""
+    if usd_cny <= 0:
+        raise Invalid(_("An exchange rate must be above zero."), "usd_cny")
+    _take_turn()
+    stored = ExchangeRate.objects.filter(date=day).first()
+    rate = stored or ExchangeRate(date=day)
+    events.save_changes(rate, {"usd_cny": usd_cny}, "exchange_rate.changed", actor, about={"date": day})
+    return rate, stored is None
+
+
+def _take_turn() -> None:
+    # Every change ends up writing the one revision row, so they queue anyway. Queueing first rules out deadlock.
+    db.take_turn("change prices")
+
+
+def _set_aliases(model: PricedModel, wanted: set[str], actor: str) -> None:
+    had = {alias.name for alias in model.aliases.all()}
+    if wanted != had:
+        _check_names_are_free(wanted - had, "aliases")
+        model.aliases.exclude(name__in=wanted).delete()
+        Alias.objects.bulk_create(Alias(name=name, model=model) for name in wanted - had)
+        detail = {"aliases": {"from": sorted(had), "to": sorted(wanted)}}
+        events.log("model.changed", actor, model=model.name, detail=detail)
+
+
+def _check_names_are_free(names: Collection[str], param: str) -> None:
+    if taken := PricedModel.objects.filter(name__in=names).first() or Alias.objects.filter(name__in=names).first():
+        raise Conflict(_("%r is already a model's name or alias.") % taken.name, param)

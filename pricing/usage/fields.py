@@ -1,0 +1,44 @@
+"""Taking counts out of a usage object. Absent and null mean zero."""
+
+import math
+from decimal import Decimal
+from typing import Any
+
+from common.errors import Invalid
+from common.limits import MAX_COUNT
+
+Fields = dict[str, Any]
+NOTHING: Fields = {}
+
+
+def count(fields: Fields, *aliases: str) -> int:
+    """The first alias that is not zero. Aliases repeat one count, so they are never added."""
+    for name in aliases:
+        value = fields.get(name)
+        if value is None:
+            continue
+        if type(value) is not int or not 0 <= value <= MAX_COUNT:
+            if type(value) not in (int, float, Decimal) or not 0 <= value <= MAX_COUNT:
+                raise Invalid(f"`{name}` must be a number from 0 to {MAX_COUNT:,}.", "usage")
+            value = math.ceil(value)
+        if value:
+            return value
+    return 0
+
+
+def part(fields: Fields, *aliases: str) -> Fields:
+    for name in aliases:
+        if value := fields.get(name):
+            if type(value) is not dict:
+                raise Invalid(f"`{name}` must be an object.", "usage")
+            return value
+    return NOTHING
+
+
+def entries(fields: Fields, *aliases: str) -> list[Fields]:
+    for name in aliases:
+        if value := fields.get(name):
+            if type(value) is not list or any(entry is not None and type(entry) is not dict for entry in value):
+                raise Invalid(f"`{name}` must be a list of objects.", "usage")
+            return [entry for entry in value if entry]
+    return []
