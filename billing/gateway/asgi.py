@@ -1,0 +1,91 @@
+"""The front of the web server. It answers the gateway's routes itself, several times faster than Django could."""
+
+from collections.abc import Awaitable, Callable, MutableMapping
+from typing import Any
+
+from billing.answers import Answer
+from billing.gateway.routes import Gateway, Route
+from common import json
+from common.errors import Invalid, MethodNotAllowed, Refusal, TooLarge
+from common.limits import MAX_BODY_BYTES
+
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Application = Callable[[Any, Any, Any], Awaitable[None]]
+
+_JSON = [(b"content-type", b"application/json")]
+
+
+class _Disconnected(Exception):
+    pass
+
+
+class Front:
+    def __init__(self, rest: Application) -> None:
+        self._rest = rest
+        self._gateway = Gateway()
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._lifespan(receive, send) if scope["type"] == "lifespan" else None
+        try:
+            if route := self._gateway.routes.get(scope["path"]):
+                answer = await self._answer(route, scope, receive)
+            elif scope["path"] == "/healthz":
+                answer = await self._gateway.health()
+            else:
+                return await self._pass_on(scope, receive, send)
+        except Refusal as refusal:
+            answer = Answer.refusing(refusal)
+        except _Disconnected:
+            return None
+        headers = (
+            _JSON + [(k.lower().encode(), v.encode()) for k, v in answer.headers.items()] if answer.headers else _JSON
+        )
+        await send({"type": "http.response.start", "status": answer.status, "headers": headers})
+        await send({"type": "http.response.body", "body": json.encode(answer.body)})
+
+    async def _answer(self, route: Route, scope: Message, receive: Receive) -> Answer:
+        headers = dict(scope["headers"])
+        authorization = headers.get(b"authorization", b"")
+        if not self._gateway.trusts(authorization) and (refused := await self._gateway.check_token(authorization)):
+            return refused
+        if scope["method"] != "POST":
+            raise MethodNotAllowed("POST")
+        return (await route.handle(route.read(await _read_body(receive))))[0]
+
+    async def _pass_on(self, scope: Message, receive: Receive, send: Send) -> None:
+        """Django gets a body whole and with its length, so a slow or chunked sender ties up none of its threads."""
+        if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+            raise Invalid("An address cannot contain a NUL character.")
+        body = await _read_body(receive)
+        headers = [pair for pair in scope["headers"] if pair[0] not in (b"content-length", b"transfer-encoding")]
+        headers.append((b"content-length", b"%d" % len(body)))
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self._rest({**scope, "headers": headers}, receive_again, send)
+
+    async def _lifespan(self, receive: Receive, send: Send) -> None:
+        await receive()
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        await self._gateway.close()
+        await send({"type": "lifespan.shutdown.complete"})
+
+
+async def _read_body(receive: Receive) -> bytes:
+    chunks, size = [], 0
+    while True:
+        message = await receive()
+        if message["type"] != "http.request":
+            raise _Disconnected
+        chunks.append(message.get("body", b""))
+        size += len(chunks[-1])
+        if size > MAX_BODY_BYTES:
+            raise TooLarge(f"A body can be at most {MAX_BODY_BYTES // 2**20} MiB.")
+        if not message.get("more_body"):
+            return b"".join(chunks)

@@ -1,0 +1,70 @@
+"""Reports. They read the daily totals and never the calls."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import DecimalField, F, Min, OuterRef, QuerySet, Subquery, Sum, Value
+from django.db.models.functions import Cast
+
+from billing.models import DailyTotal, SiteTotal
+from common.errors import NoExchangeRate
+from ledger.money import round_half_up, to_yuan
+from pricing.counters import COUNTERS
+from pricing.models import ExchangeRate
+from pricing.pricebook import current_pricebook
+
+# What a report can be grouped by, and the column that holds it.
+GROUPS = {
+    "date": "date",
+    "account": "account",
+    "team": "team",
+    "key_id": "key_id",
+    "model": "model__name",
+    "channel": "channel",
+}
+AMOUNTS = ("cost", "due", "charged", "overdraw", "refunded", "rebate", "margin", "team_spent")
+OPERATORS_ONLY = ("channel", "cost", "rebate", "margin")
+
+_STORED_AMOUNTS = ("cost", "due", "charged", "refunded", "rebate", "team_spent")
+_CUSTOMER_COLUMNS = {"account", "team", "key_id"}
+
+
+def report(group_by: Sequence[str], filters: Mapping[str, Any], currency: str = "CNY") -> QuerySet[Any, dict[str, Any]]:
+    """Sums for each group, in the order of `group_by`. Read each row with `report_row`.
+
+    `filters` are ORM lookups on DailyTotal. To rank the groups, order by `-total_charged` or the like.
+    """
+    needs_customers = _CUSTOMER_COLUMNS & {*group_by, *(lookup.split("__")[0] for lookup in filters)}
+    totals: QuerySet[Any] = (DailyTotal if needs_customers else SiteTotal).objects.filter(**filters)
+    amounts: dict[str, Any] = {name: F(f"{name}_micro") for name in _STORED_AMOUNTS}
+    if currency == "USD":
+        _check_rates_cover(totals)
+        rate = Subquery(ExchangeRate.objects.filter(date__lte=OuterRef("date")).order_by("-date").values("usd_cny")[:1])
+        amounts = {
+            name: Cast(micro, DecimalField(max_digits=60, decimal_places=20)) / rate for name, micro in amounts.items()
+        }
+    sums = {
+        f"total_{name}": Sum(value) for name, value in (amounts | {name: name for name in ("calls", *COUNTERS)}).items()
+    }
+    columns = [GROUPS[name] for name in group_by] or ["everything"]
+    return totals.annotate(everything=Value(0)).values(*columns).annotate(**sums).order_by(*columns)
+
+
+def report_row(sums: Mapping[str, Any], *, for_customer: bool) -> dict[str, Any]:
+    """A row of `report` with its groups, `calls`, `counters`, and each of AMOUNTS as a Decimal."""
+    micro = {name: round_half_up(Decimal(sums[f"total_{name}"] or 0)) for name in _STORED_AMOUNTS}
+    micro["overdraw"] = micro["due"] - micro["charged"]
+    micro["margin"] = micro["charged"] - micro["refunded"] - micro["rebate"] - micro["cost"]
+    row = {name: sums[column] or None for name, column in GROUPS.items() if column in sums}
+    row |= {"calls": int(sums["total_calls"] or 0)} | {name: to_yuan(micro[name]) for name in AMOUNTS}
+    row["counters"] = {name: int(quantity) for name in COUNTERS if (quantity := sums[f"total_{name}"])}
+    return {name: value for name, value in row.items() if not (for_customer and name in OPERATORS_ONLY)}
+
+
+def _check_rates_cover(totals: QuerySet[Any]) -> None:
+    if first_day := totals.aggregate(first=Min("date"))["first"]:
+        try:
+            current_pricebook().usd_cny(first_day)
+        except NoExchangeRate as missing:
+            raise NoExchangeRate(missing.message, "currency") from None

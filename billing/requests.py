@@ -1,0 +1,119 @@
+"""What a gateway sends."""
+
+import hashlib
+import math
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from common import json
+from common.errors import Invalid
+from common.json import Id
+from common.limits import (
+    EARLIEST_TIME,
+    ID_PATTERN,
+    MAX_BATCH_CALLS,
+    MAX_CLOCK_SKEW,
+    MAX_COUNT,
+    MAX_HOLD_SECONDS,
+    MAX_ID_LENGTH,
+    MAX_ROW_ID,
+)
+from ledger.money import to_micro
+from pricing.quote import Usage
+from pricing.usage import UsageFormat, read_usage
+
+DEFAULT_HOLD_SECONDS = 600
+
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | Annotated[float, Meta(ge=0, le=MAX_COUNT)]
+_COUNTS = ("web_searches", "calls", "input_chars", "output_chars", "duration_ms")
+
+
+class _Request(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    pass
+
+
+class QuoteRequest(_Request, kw_only=True):
+    account: Id
+    model: Id
+    key_id: Annotated[int, Meta(ge=1, le=MAX_ROW_ID)] | None = None
+    usage: dict[str, Any] | list[dict[str, Any] | None] | None = None
+    usage_format: UsageFormat | None = None
+    web_searches: Count | None = None
+    calls: Count | None = None
+    input_chars: Count | None = None
+    output_chars: Count | None = None
+    estimated: bool = False
+    occurred_at: Annotated[datetime, Meta(tz=True)] | None = None
+    trace_id: Id | None = None
+    channel: Annotated[str, Meta(max_length=MAX_ID_LENGTH, pattern=ID_PATTERN)] | None = None
+    duration_ms: Count | None = None
+    include_service_usages: bool = False
+
+    def __post_init__(self) -> None:
+        """Two spellings of one call become equal, so that one is a replay of the other."""
+        for name in _COUNTS:
+            if type(value := getattr(self, name)) is float:
+                setattr(self, name, math.ceil(value))
+        if self.usage_format == "openai":
+            self.usage_format = None
+        if self.occurred_at:
+            if not EARLIEST_TIME <= self.occurred_at <= datetime.now(UTC) + MAX_CLOCK_SKEW:
+                raise Invalid("It must be after 1970 and at most 5 minutes ahead.", "occurred_at")
+            self.occurred_at = self.occurred_at.astimezone(UTC)
+
+    def read_usage(self) -> Usage:
+        counters, adjusted = read_usage(self.usage_format or "openai", self.usage)
+        whole: Any = self  # __post_init__ left no float
+        return Usage(
+            counters, adjusted, whole.web_searches, whole.calls, whole.input_chars, whole.output_chars, self.estimated
+        )
+
+
+class SettleRequest(QuoteRequest, kw_only=True):
+    request_id: Id
+
+    def fingerprint(self) -> int:
+        """Stored with the call for ever, so it must not change between releases. Unset fields are not part of it."""
+        if self.trace_id == self.request_id:
+            self.trace_id = None
+        return int.from_bytes(hashlib.blake2b(json.encode_sorted(self), digest_size=8).digest(), signed=True)
+
+
+class BatchRequest(_Request):
+    calls: Annotated[list[msgspec.Raw], Meta(max_length=MAX_BATCH_CALLS)]
+
+
+class AuthorizeRequest(_Request, kw_only=True):
+    account: Id | None = None
+    api_key: Annotated[str, Meta(min_length=1)] | None = None
+    model: Id | None = None
+    request_id: Id | None = None
+    hold: Decimal | None = None
+    partial: bool = False
+    hold_seconds: (
+        Annotated[int, Meta(gt=0, le=MAX_HOLD_SECONDS)] | Annotated[float, Meta(gt=0, le=MAX_HOLD_SECONDS)] | None
+    ) = None
+
+    def __post_init__(self) -> None:
+        if (self.account is None) == (self.api_key is None):
+            raise Invalid("Send either `account` or `api_key`.", "account")
+        if self.hold is not None:
+            if self.hold_micro < 0:
+                raise Invalid("A hold cannot be negative.", "hold")
+            if self.request_id is None:
+                raise Invalid("A hold needs a `request_id`.", "request_id")
+
+    @property
+    def hold_micro(self) -> int:
+        return 0 if self.hold is None else to_micro(self.hold, "hold")
+
+
+class ReleaseRequest(_Request):
+    request_id: Id
+
+
+read_call = json.decoder(SettleRequest)

@@ -1,0 +1,55 @@
+"""A call in the shape that existing reconciliation clients read."""
+
+from decimal import Decimal
+from typing import Any
+
+from billing.answers import Receipt, ServiceUsage, TimeStats
+from ledger.money import plain
+from pricing.counters import INPUT, OUTPUT, Counters
+
+_PROMPT_DETAILS = {
+    "input_text": "text_tokens",
+    "input_audio": "audio_tokens",
+    "input_image": "image_tokens",
+    "input_video": "video_tokens",
+    "cache_read": "cached_tokens",
+    "web_search": "web_search_requests",
+}
+_WRITE_DETAILS = {"cache_write_5m": "ephemeral_5m_input_tokens", "cache_write_1h": "ephemeral_1h_input_tokens"}
+_COMPLETION_DETAILS = {
+    "output_text": "text_tokens",
+    "output_audio": "audio_tokens",
+    "output_image": "image_tokens",
+    "reasoning": "reasoning_tokens",
+}
+
+
+def service_usage(receipt: Receipt, duration_ms: int | None) -> ServiceUsage:
+    counters = receipt.counters
+    prompt, completion = (sum(counters.get(name, 0) for name in side) for side in (INPUT, OUTPUT))
+    prompt_details = _renamed(counters, _PROMPT_DETAILS)
+    if writes := _renamed(counters, _WRITE_DETAILS):
+        prompt_details |= {"cache_creation_tokens": sum(writes.values()), "cache_creation_token_details": writes}
+    provider, _, name = receipt.model.partition("/") if "/" in receipt.model else ("", "", receipt.model)
+    by_call = "per_call" in counters
+    return ServiceUsage(
+        deployment_name=receipt.model,
+        service_name=name,
+        service_provider=provider,
+        usage_unit="calls" if by_call else "tokens",
+        usage_amount=counters["per_call"] if by_call else prompt + completion,
+        usage_detail={
+            "usage_type": "calls" if by_call else "tokens",
+            "prompt_tokens": prompt,
+            "completion_tokens": completion,
+            "prompt_tokens_details": prompt_details,
+            "completion_tokens_details": _renamed(counters, _COMPLETION_DETAILS),
+        },
+        bill_amount=Decimal(plain(Decimal(receipt.due))),
+        bill_currency="CNY",
+        time_stats=TimeStats(duration_ms, receipt.occurred_at.timestamp()),
+    )
+
+
+def _renamed(counters: Counters, names: dict[str, str]) -> dict[str, Any]:
+    return {theirs: counters[ours] for ours, theirs in names.items() if ours in counters}

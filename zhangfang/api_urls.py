@@ -1,0 +1,52 @@
+"""Every route under /api/v1 that Django serves. billing.gateway.routes has the gateway's."""
+
+from django.urls import path
+
+from billing.api import calls, me, parked, reports
+from ledger import api as ledger
+from pricing import api as pricing
+from rebates import api as rebates
+from wallets.api import accounts, keys, topups
+
+# An id may contain slashes, so a route that goes on after one comes before the route that ends with it.
+urlpatterns = [
+    path("accounts", accounts.Accounts.as_view()),
+    path("accounts/<path:account>/keys", keys.AccountKeys.as_view()),
+    path("accounts/<path:pk>", accounts.OneAccount.as_view()),
+    path("teams", accounts.Teams.as_view()),
+    path("teams/<path:pk>", accounts.OneTeam.as_view()),
+    path("keys/<int:pk>", keys.OneKey.as_view()),
+    path("keys/<int:pk>/revoke", keys.KeyRevocation.as_view()),
+    path("topups", topups.TopUps.as_view()),
+    path("adjustments", topups.Adjustments.as_view()),
+    path("models", pricing.Models.as_view()),
+    path("models/<path:name>", pricing.OneModel.as_view()),
+    path("price-versions", pricing.PriceVersions.as_view()),
+    path("plans", pricing.Plans.as_view()),
+    path("plans/<path:name>", pricing.OnePlan.as_view()),
+    path("memberships", pricing.Memberships.as_view()),
+    path("memberships/<int:pk>", pricing.OneMembership.as_view()),
+    path("site", pricing.SiteSettings.as_view()),
+    path("exchange-rates", pricing.ExchangeRates.as_view()),
+    path("exchange-rates/<str:day>", pricing.OneExchangeRate.as_view()),
+    path("catalogue", pricing.Catalogue.as_view()),
+    path("calls", calls.Calls.as_view()),
+    path("calls.csv", calls.CallsCsv.as_view()),
+    path("calls/<path:request_id>/refund", calls.CallRefund.as_view()),
+    path("calls/<path:request_id>", calls.OneCall.as_view()),
+    path("trace/<path:trace_id>/billing", calls.TraceBilling.as_view()),
+    path("parked-calls", parked.ParkedCalls.as_view()),
+    path("parked-calls/settle", parked.ParkedSettlement.as_view()),
+    path("events", ledger.Events.as_view()),
+    path("events.csv", reports.EventsCsv.as_view()),
+    path("events/totals", ledger.EventTotals.as_view()),
+    path("events/review", ledger.EventReview.as_view()),
+    path("usage/daily", reports.DailyUsage.as_view()),
+    path("usage/daily.csv", reports.DailyUsageCsv.as_view()),
+    path("statement", reports.WalletStatement.as_view()),
+    path("statement.csv", reports.WalletStatementCsv.as_view()),
+    path("rebates", rebates.Rebates.as_view()),
+    path("invitation", rebates.Invitation.as_view()),
+    path("invitation/accept", rebates.Acceptance.as_view()),
+    path("me", me.Me.as_view()),
+]

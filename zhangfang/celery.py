@@ -1,0 +1,23 @@
+import os
+
+from celery import Celery
+from celery.schedules import crontab
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "zhangfang.settings")
+
+app = Celery("zhangfang")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+
+# Each task finds its own work in PostgreSQL, so a lost or repeated message changes nothing.
+SECONDS_BETWEEN_RUNS = {
+    "billing.tasks.build_daily_totals": 5,
+    "rebates.tasks.pay_rebates": 5,
+    "wallets.tasks.sweep_expired_holds": 60,
+    "zhangfang.tasks.clear_sessions": 3600,
+}
+app.conf.beat_schedule = {
+    # Runs that pile up while no worker is running expire, since one does the work of all.
+    task: {"task": task, "schedule": seconds, "options": {"expires": 2 * seconds}}
+    for task, seconds in SECONDS_BETWEEN_RUNS.items()
+} | {"nightly audit": {"task": "zhangfang.tasks.nightly_audit", "schedule": crontab(hour=4, minute=0)}}

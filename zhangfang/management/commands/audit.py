@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from billing.audit import audit
+
+
+class Command(BaseCommand):
+    help = "Prove the books against each other in one snapshot, and exit 0 only if they are right."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        faults = 0
+        for finding in audit():
+            faults += finding.faults
+            verdict = self.style.ERROR("FAIL") if finding.faults else self.style.SUCCESS("ok  ")
+            self.stdout.write("\n       ".join([f"{verdict} {finding.rule}", *finding.examples]))
+        if faults:
+            raise CommandError(f"The books are wrong in {faults} places.")
+        self.stdout.write("The books are right.")

@@ -1,0 +1,22 @@
+from django.contrib import admin
+from django.urls import include, path, re_path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
+
+from common.api.formats import no_such_route
+
+urlpatterns = [
+    path("", RedirectView.as_view(url="/console/")),
+    path("", include("billing.api.balance_queries")),
+    path("", include("wallets.payments.urls")),
+    path("", include("wallets.redemption.urls")),
+    path("", include("notices.urls")),
+    path("", include("zhangfang.console.urls")),
+    path("", include("zhangfang.metrics")),
+    path("admin/", admin.site.urls),
+    path("i18n/", include("django.conf.urls.i18n")),
+    path("api/docs", SpectacularSwaggerView.as_view(url_name="openapi")),
+    path("api/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
+    path("api/v1/", include("zhangfang.api_urls")),
+    re_path("^api/", no_such_route),
+]
