@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from common.models import loose_reference
@@ -13,6 +14,7 @@ class InviteCode(models.Model):
 class Accrual(models.Model):
     """A call's rebate, or with a negative amount its cancellation, waiting for the next round of payouts."""
 
+    created_at = models.DateTimeField(db_default=Now())
     invitee = loose_reference(Account, _("invitee"))
     amount_micro = models.BigIntegerField()
 

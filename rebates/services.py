@@ -25,7 +25,7 @@ CODE_LENGTH = 10
 MAX_ACCRUALS_A_ROUND = 200_000
 WALLETS_A_TRANSACTION = 200
 
-_INSERT = db.insert_sql(Accrual)
+_INSERT = db.insert_sql(Accrual, omit=("id", "created_at"))
 _COLLECT = """
     WITH taken AS (
         DELETE FROM rebates_accrual
