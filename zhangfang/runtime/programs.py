@@ -34,7 +34,7 @@ def postgres_bin(major: int | None = None) -> Path:
 
 
 def redis_server() -> Path:
-    return _find_or_install("Redis", lambda: _which("redis-server") or _which("valkey-server"))
+    return _find_or_install("Redis", lambda: next(iter(_installed("redis-server")), None))
 
 
 def _newest_postgres() -> Path | None:
@@ -43,18 +43,17 @@ def _newest_postgres() -> Path | None:
 
 
 def _postgres_versions() -> dict[int, Path]:
-    servers = [_which("postgres"), *(path for place in POSTGRES_PLACES for path in Path("/").glob(place))]
+    servers = [*_installed("postgres"), *(path for place in POSTGRES_PLACES for path in Path("/").glob(place))]
     versions = {}
-    for server in {path.resolve() for path in servers if path}:
+    for server in {path.resolve() for path in servers}:
         banner = subprocess.run([server, "--version"], capture_output=True, text=True).stdout
         if number := re.search(r"\d+", banner):
             versions[int(number[0])] = server.parent
     return versions
 
 
-def _which(name: str) -> Path | None:
-    found = shutil.which(name) or shutil.which(name, path=_conda_prefix() / "bin")
-    return Path(found) if found else None
+def _installed(name: str) -> list[Path]:
+    return [Path(found) for path in (None, _conda_prefix() / "bin") if (found := shutil.which(name, path=path))]
 
 
 def _conda_prefix() -> Path:
