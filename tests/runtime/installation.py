@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 import psycopg
+from prometheus_client.parser import text_string_to_metric_families
 
 from zhangfang.runtime.processes import wait_until
 
@@ -29,6 +30,12 @@ def eventually(condition, what):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def read_metrics(text):
+    """Each sample's value by its name and its labels' values."""
+    samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
+    return {(sample.name, *map(sample.labels.get, sorted(sample.labels))): sample.value for sample in samples}
 
 
 def is_alive(process):
@@ -100,6 +107,9 @@ class Installation:
 
     def api(self, method, path, **body):
         return self.operator.request(method, path, json=body or None).raise_for_status().json()
+
+    def metrics(self):
+        return read_metrics(self.operator.get(f"{self.url}/metrics").raise_for_status().text)
 
     @cached_property
     def servers(self):

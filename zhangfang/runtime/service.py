@@ -2,8 +2,8 @@
 
 import http.client
 import os
+import shutil
 import socket
-import tempfile
 from argparse import Namespace
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -17,6 +17,8 @@ DEFAULT_WEB_WORKERS = 1
 WORKER_THREADS = 4
 WEB_DRAIN_SECONDS = 15
 CELERY = ["-m", "celery", "--quiet", "--app", "zhangfang.celery:app"]
+# Django's checks would load every page and route. Celery's warning about root concerns pickles, and we send JSON.
+CELERY_ENVIRONMENT = {"CELERY_SKIP_CHECKS": "1", "PYTHONWARNINGS": "ignore:You're running the worker"}
 LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -36,12 +38,11 @@ def run(options: Namespace, parts: set[str]) -> None:
                 ) from None
         if "web" in parts:
             _require_free_port(options.host, options.port)
-            metrics_dir = stack.enter_context(tempfile.TemporaryDirectory(prefix="metrics-", dir=data.private))
         supervisor = Supervisor(stack.enter_context(environment.completed(data)))
         stack.callback(supervisor.stop)
         # The web server goes first and alone, so that Celery's start-up does not delay it.
         if "web" in parts:
-            _start_web(supervisor, options, metrics_dir)
+            _start_web(supervisor, options, data.private / f"metrics-{options.port}")
         if "worker" in parts:
             supervisor.start(_worker())
         if "beat" in parts:
@@ -49,37 +50,38 @@ def run(options: Namespace, parts: set[str]) -> None:
         supervisor.watch()
 
 
-def _start_web(supervisor: Supervisor, options: Namespace, metrics_dir: str) -> None:
+def _start_web(supervisor: Supervisor, options: Namespace, metrics_dir: Path) -> None:
     host = LOOPBACK_OF.get(options.host, options.host)
     url = f"http://{f'[{host}]' if ':' in host else host}:{options.port}"
     os.environ["ZHANGFANG_PUBLIC_URL"] = os.environ.get("ZHANGFANG_PUBLIC_URL") or url
     supervisor.run_to_end(Program("prepare", ["-m", "zhangfang", "prepare", *(["--demo"] if options.demo else [])]))
     _require_free_port(options.host, options.port)  # Again, since migrating takes a while.
+    shutil.rmtree(metrics_dir, ignore_errors=True)
+    metrics_dir.mkdir()
     supervisor.start(_web(options, metrics_dir))
     supervisor.watch(until=lambda: _is_healthy(host, options.port))
     print(f"Zhangfang is ready at {url} (Ctrl-C stops it)", flush=True)
 
 
-def _web(options: Namespace, metrics_dir: str) -> Program:
+def _web(options: Namespace, metrics_dir: Path) -> Program:
     arguments = [
         *("-m", "granian", "zhangfang.asgi:application", "--interface=asgi", "--loop=uvloop", "--no-ws"),
         *(f"--host={options.host}", f"--port={options.port}", f"--workers={options.workers}"),
         *("--no-access-log", "--log-level=warning", f"--workers-kill-timeout={WEB_DRAIN_SECONDS}"),
     ]
     # Each web worker counts in a file of its own there, and /metrics adds them up.
-    return Program("web", arguments, {"PROMETHEUS_MULTIPROC_DIR": metrics_dir})
+    return Program("web", arguments, {"PROMETHEUS_MULTIPROC_DIR": str(metrics_dir)})
 
 
 def _worker() -> Program:
     # Threads, since the tasks wait on PostgreSQL and a forked pool would hold a copy of Django for each slot.
     pool = ["--pool=threads", f"--concurrency={WORKER_THREADS}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    # Celery's warning about root concerns pickled messages, and ours are JSON.
-    return Program("worker", [*CELERY, "worker", *pool, *alone], {"PYTHONWARNINGS": "ignore:You're running the worker"})
+    return Program("worker", [*CELERY, "worker", *pool, *alone], CELERY_ENVIRONMENT)
 
 
 def _beat(directory: Path) -> Program:
-    return Program("beat", [*CELERY, "beat", f"--schedule={directory / 'beat-schedule'}"])
+    return Program("beat", [*CELERY, "beat", f"--schedule={directory / 'beat-schedule'}"], CELERY_ENVIRONMENT)
 
 
 def _require_free_port(host: str, port: int) -> None:

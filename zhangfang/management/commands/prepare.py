@@ -1,12 +1,13 @@
 import json
-import os
 import secrets
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandParser, call_command
 from django.db import transaction
 
+from common.credentials import GATEWAY, OPERATOR
 from wallets.tokens import create_token
 from zhangfang.schema import schema_lock
 
@@ -38,11 +39,11 @@ class Command(BaseCommand):
 
     @transaction.atomic
     def welcome(self, demo: bool) -> None:
-        url = os.environ.get("ZHANGFANG_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
+        url = settings.PUBLIC_URL
         password = secrets.token_urlsafe(15)
         User.objects.create_superuser(ADMIN, password=password)
-        operator = create_token("operator", "first operator", ADMIN)
-        gateway = create_token("gateway", "first gateway", ADMIN)
+        operator = create_token(OPERATOR, "first operator", ADMIN)
+        gateway = create_token(GATEWAY, "first gateway", ADMIN)
         if demo:
             request = f"{url}/api/v1/settle -H 'Authorization: Bearer {gateway}' -H 'Content-Type: application/json'"
             request += f" -d '{json.dumps(SAMPLE_CALL)}'"
