@@ -1,0 +1,147 @@
+"""The tables, facts and figures that a page is a list of."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from decimal import Decimal
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from django.contrib.admin.utils import quote
+from django.db import models
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import conditional_escape, format_html
+from django.utils.http import urlencode
+from django.utils.safestring import SafeString
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from common import keyset
+
+ROWS_A_PAGE = 50
+BLANK = "—"
+
+
+class Column(NamedTuple):
+    """A column of a table, or one of a row's facts. `style` is "number", "wrap" or nothing."""
+
+    label: Any
+    value: Callable[[Any], Any]
+    style: str = ""
+
+
+def columns_of(model: type[models.Model], columns: Iterable[str | Column]) -> list[Column]:
+    """A field's name stands for a column of that field."""
+    return [_field_column(model, column) if isinstance(column, str) else column for column in columns]
+
+
+def _field_column(model: Any, name: str) -> Column:
+    stored = model._meta.get_field(name)
+    if stored.choices:
+        return Column(stored.verbose_name, getattr(model, f"get_{name}_display"))
+    if isinstance(stored, models.IntegerField | models.DecimalField):
+        return Column(stored.verbose_name, attrgetter(name), "number")
+    return Column(stored.verbose_name, attrgetter(name), "wrap" if isinstance(stored, models.TextField) else "")
+
+
+def shown(value: Any) -> SafeString:
+    if value is None or value == "":
+        value = BLANK
+    elif isinstance(value, bool):
+        value = _("Yes") if value else _("No")
+    elif isinstance(value, datetime):
+        value = timezone.localtime(value).replace(tzinfo=None).isoformat(" ", "seconds")
+    elif isinstance(value, date):
+        value = value.isoformat()
+    elif isinstance(value, int):
+        value = f"{value:,}"
+    elif isinstance(value, Decimal):
+        value = f"{value.normalize():,f}"
+    return conditional_escape(value)
+
+
+def url_of(model: Any, key: Any = None, page: str = "", **query: Any) -> str:
+    """The address of a model's list, of the row with this key, or of one of their pages.
+
+    `model` is a class, or "app.model" to reach an app that cannot be imported from here.
+    """
+    label = model if isinstance(model, str) else model._meta.label_lower
+    name = f"admin:{label.replace('.', '_')}_{page or ('changelist' if key is None else 'change')}"
+    url = reverse(name, args=[] if key is None else [quote(str(key))])
+    return f"{url}?{urlencode(query, doseq=True)}" if query else url
+
+
+def link(url: str, text: Any) -> SafeString:
+    return format_html('<a href="{}">{}</a>', url, shown(text))
+
+
+def link_to(model: Any, key: Any, text: Any = None) -> SafeString | None:
+    return link(url_of(model, key), text or str(key)) if key else None
+
+
+def badge(text: Any, tone: str = "") -> SafeString:
+    """`tone` is "good", "warn", "bad" or nothing."""
+    return format_html('<span class="zf-badge {}">{}</span>', tone, text)
+
+
+@dataclass
+class Table:
+    template_name = "admin/blocks/table.html"
+
+    columns: Sequence[Column]
+    rows: Iterable[Any]
+    title: Any = ""
+    note: Any = ""
+    more_url: str = ""
+    first_url: str = ""
+    next_url: str = ""
+
+    @classmethod
+    def paged(
+        cls, request: HttpRequest, columns: Sequence[Column], rows: models.QuerySet[Any, Any], **options: Any
+    ) -> "Table":
+        """One page of `rows`, ordered as common.keyset asks. Nothing is counted, so a table's size costs nothing."""
+        query = request.GET.copy()
+        cursor = query.pop("cursor", [""])[-1]
+        found, following = keyset.page(rows, cursor, ROWS_A_PAGE)
+        table = cls(columns, found, first_url=f"?{query.urlencode()}" if cursor else "", **options)
+        if following:
+            query["cursor"] = following
+            table.next_url = f"?{query.urlencode()}"
+        return table
+
+    def body(self) -> list[SafeString]:
+        # Joined here, since a template takes ten times as long for each cell.
+        return [
+            SafeString("".join(f'<td class="{style}">{shown(value(row))}</td>' for _, value, style in self.columns))
+            for row in self.rows
+        ]
+
+
+@dataclass
+class Facts:
+    """One row, as labels and values."""
+
+    template_name = "admin/blocks/facts.html"
+
+    columns: Sequence[Column]
+    row: Any
+    title: Any = ""
+
+    def pairs(self) -> list[tuple[Any, SafeString]]:
+        return [(capfirst(column.label), shown(column.value(self.row))) for column in self.columns]
+
+
+class Figure(NamedTuple):
+    label: Any
+    value: Any
+    note: Any = ""
+
+
+@dataclass
+class Figures:
+    template_name = "admin/blocks/figures.html"
+
+    figures: list[Figure] = field(default_factory=list)

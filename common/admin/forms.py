@@ -1,0 +1,105 @@
+"""Form fields and filters. Any plain Django form suits these pages; a field's `unit` is shown beside it."""
+
+from collections.abc import Callable, Mapping
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import Q, QuerySet
+from django.http import QueryDict
+from django.utils.translation import gettext_lazy as _
+
+from common.days import start_of
+from common.limits import EARLIEST_TIME, LATEST_TIME, MAX_ID_LENGTH, MAX_NOTE_LENGTH
+from common.models import FACTOR_DECIMALS, MAX_FACTOR, no_control_characters
+
+
+class IdField(forms.CharField):
+    default_validators = [no_control_characters]
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=MAX_ID_LENGTH, **options)
+
+
+class NoteField(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=MAX_NOTE_LENGTH, **options)
+
+
+class NumberField(forms.DecimalField):
+    def __init__(self, *, unit: Any = "", **options: Any) -> None:
+        super().__init__(**options)
+        self.unit = unit
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{value.normalize():f}" if isinstance(value, Decimal) else value
+
+
+class FactorField(NumberField):
+    def __init__(self, *, most: int = MAX_FACTOR, unit: Any = "×", **options: Any) -> None:
+        super().__init__(min_value=0, max_value=most, decimal_places=FACTOR_DECIMALS, unit=unit, **options)
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    default_validators = [MinValueValidator(EARLIEST_TIME.date()), MaxValueValidator(LATEST_TIME.date())]
+
+
+class MomentField(forms.DateTimeField):
+    widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+    default_validators = [MinValueValidator(EARLIEST_TIME), MaxValueValidator(LATEST_TIME)]
+
+
+class FilterForm(forms.Form):
+    """Narrows a list. A field is an exact match on its own name, unless `lookups` has a lookup or a function for it.
+
+    Only these fields filter, so that no address can ask for what no index finds.
+    """
+
+    lookups: Mapping[str, str | Callable[[Any], Q]] = {}
+
+    def __init__(self, query: QueryDict) -> None:
+        data = query.copy()
+        super().__init__(data)
+        for name, field in self.fields.items():
+            field.required = False
+            if not query and (default := self[name].initial) is not None:
+                data.setlist(name, default if isinstance(default, list) else [default])
+
+    def chosen(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value not in (None, "", [], False)}
+
+    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        if not self.is_valid():
+            return rows.none()
+        return rows.filter(*(self.condition(name, value) for name, value in self.chosen().items()))
+
+    def condition(self, name: str, value: Any) -> Q:
+        lookup = self.lookups.get(name, name)
+        return Q(**{lookup: value}) if isinstance(lookup, str) else lookup(value)
+
+
+class PeriodFilter(FilterForm):
+    """Adds a first and a last day, both included, on the site's clock."""
+
+    time_field = "created_at"
+
+    since = DayField(label=_("From"))
+    until = DayField(label=_("To"))
+
+    def __init__(self, query: QueryDict) -> None:
+        super().__init__(query)
+        self.order_fields([name for name in self.fields if name not in ("since", "until")])
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("until") and self.cleaned_data["until"] < (self.cleaned_data.get("since") or date.min):
+            self.add_error("until", _("The period ends before it starts."))
+
+    def condition(self, name: str, value: Any) -> Q:
+        if name == "since":
+            return Q(**{f"{self.time_field}__gte": start_of(value)})
+        if name == "until":
+            return Q(**{f"{self.time_field}__lt": start_of(value + timedelta(days=1))})
+        return super().condition(name, value)

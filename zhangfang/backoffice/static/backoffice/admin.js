@@ -1,0 +1,13 @@
+// A second click does not send a form again while the first is on its way.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post" || !form.closest(".zf")) return;
+  if (Date.now() - (form.sentAt ?? 0) < 2000) event.preventDefault();
+  else form.sentAt = Date.now();
+});
+
+// Reloading a page that shows a new secret would otherwise post again, and make another.
+document.addEventListener("DOMContentLoaded", () => {
+  const page = document.querySelector("[data-shown-once]");
+  if (page) history.replaceState(null, "", page.dataset.shownOnce);
+});
