@@ -1,0 +1,145 @@
+import openai
+import pytest
+from upstream import TEXT
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+CHAT = {"model": "gpt", "messages": [{"role": "user", "content": "Good morning"}]}
+
+
+def refusal(response):
+    return response.status_code, response.json()["error"]["type"]
+
+
+@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer sk-unknown"}, {"x-api-key": "k" * 500}])
+@pytest.mark.parametrize(("method", "route"), [("POST", "/v1/chat/completions"), ("GET", "/v1/models")])
+def test_a_missing_or_unknown_key_gets_401(proxy, upstream, headers, method, route):
+    assert refusal(proxy.http.request(method, route, json=CHAT, headers=headers)) == (401, "invalid_api_key")
+    assert not upstream.requests
+
+
+def test_a_key_stops_at_its_cap_and_for_good_once_revoked(alice, zhangfang):
+    zhangfang.http.patch(f"/keys/{alice.key_id}", json={"cap": "0.01"}).raise_for_status()
+    alice.receipt(alice.ask())
+    with pytest.raises(openai.APIStatusError, match=r"402.*spending cap"):
+        alice.ask()
+    zhangfang.post(f"/keys/{alice.key_id}/revoke")
+    with pytest.raises(openai.AuthenticationError, match="revoked"):
+        alice.ask()
+
+
+def test_a_suspended_account_gets_403(alice, zhangfang):
+    zhangfang.http.patch(f"/accounts/{alice.id}", json={"suspended": True}).raise_for_status()
+    with pytest.raises(openai.PermissionDeniedError, match="suspended"):
+        alice.ask()
+
+
+@pytest.mark.parametrize("model", ["unpriced", "gpt,claude", "gpt-channel"])
+def test_a_model_without_a_price_is_not_served(alice, upstream, model):
+    with pytest.raises(openai.NotFoundError, match="No price"):
+        alice.ask(model=model)
+    assert not upstream.requests
+
+
+@pytest.mark.parametrize("body", [b"{", b"{}", b'{"model": 1}', b'{"model": "gpt"}', b'{"model": "%s"}' % (b"m" * 500)])
+def test_a_malformed_request_is_refused_and_costs_nothing(alice, proxy, body):
+    response = proxy.http.post("/v1/chat/completions", content=body, headers=alice.headers)
+    assert response.status_code in (400, 404)
+    assert alice.balance == "1.000000"
+
+
+def test_a_customer_without_money_can_list_the_models(newcomer):
+    assert "gpt" in [model.id for model in newcomer.openai.models.list()]
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        "GET /health",
+        "GET /model/info",
+        "GET /v1/responses/resp_1",
+        "GET /spend/logs",
+        "POST /key/generate",
+        "POST /model/new",
+        "POST /v1/messages/count_tokens",
+        "POST /v1/responses/compact",
+        "POST /v1/moderations",
+        "POST /v1/audio/speech",
+        "POST /v1/rerank",
+        "POST /v1/batches",
+        "POST /openai/deployments/gpt/chat/completions",
+        "POST /v1beta/models/gpt:generateContent",
+    ],
+)
+def test_a_customers_key_opens_no_route_that_is_not_billed(alice, proxy, upstream, route):
+    assert refusal(proxy.http.request(*route.split(), json=CHAT, headers=alice.headers)) == (403, "forbidden")
+    assert not upstream.requests
+
+
+def test_a_customers_key_opens_no_websocket(alice, proxy):
+    for route in ("realtime", "responses"):
+        with pytest.raises(InvalidStatus, match="403"):
+            connect(f"ws://127.0.0.1:{proxy.port}/v1/{route}?model=gpt", additional_headers=alice.headers)
+
+
+def test_the_master_key_manages_the_proxy_and_calls_unbilled(proxy, link):
+    link.fault = "down"
+    headers = {"Authorization": f"Bearer {proxy.master_key}"}
+    assert proxy.http.get("/model/info", headers=headers).status_code == 200
+    assert TEXT in proxy.http.post("/v1/chat/completions", json=CHAT, headers=headers).text
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"no-log": True},
+        {"fallbacks": ["unpriced"]},
+        {"mock_response": "Hello"},
+        {"background": True},
+        {"service_tier": "priority"},
+        {"litellm_metadata": {"model_group": "free"}},
+        {"extra_body": {"model": "a-dearer-one"}},
+        {"extra_body": {"stream_options": {"include_usage": False}}},
+    ],
+    ids=str,
+)
+def test_parameters_that_would_change_the_bill_are_refused(alice, proxy, upstream, parameters):
+    response = proxy.http.post("/v1/chat/completions", json=CHAT | parameters, headers=alice.headers)
+    assert refusal(response) == (400, "invalid_request")
+    assert not upstream.requests
+
+
+def test_a_vendors_own_parameters_reach_it(alice, upstream):
+    alice.ask(model="vllm", extra_body={"enable_thinking": True})
+    assert upstream.requests[0]["enable_thinking"] is True
+
+
+def test_the_model_named_in_the_query_is_the_one_billed(alice, proxy):
+    response = proxy.http.post("/chat/completions?model=claude", json=CHAT | {"model": "free"}, headers=alice.headers)
+    assert alice.receipt(response)["charged"] == "0.012450"
+
+
+@pytest.mark.parametrize("protocol", ["chat", "responses", "messages"])
+def test_a_client_cannot_choose_the_id_that_its_bill_is_known_by(alice, protocol):
+    headers = {"X-Request-Id": "mine", "x-litellm-call-id": "mine", "x-litellm-trace-id": "mine"}
+    responses = [alice.ask(protocol, extra_headers=headers) for _ in range(2)]
+    assert len({"mine", *(alice.receipt(response)["request_id"] for response in responses)}) == 3
+    assert alice.balance == "0.978200"
+
+
+def test_both_clients_show_the_request_id(alice):
+    for response in (alice.ask(), alice.ask("messages")):
+        assert response.parse()._request_id == alice.receipt(response)["request_id"]
+
+
+@pytest.mark.parametrize("route", ["/v1/chat/completions", "/v1/responses", "/v1/messages"])
+@pytest.mark.parametrize("model", ["gpt", "vllm", "claude"])
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_reply_gives_away_neither_the_upstream_nor_its_cost(alice, proxy, upstream, route, model, stream):
+    body = {"input": "Hi"} if "responses" in route else {**CHAT, "max_tokens": 9}
+    if stream and "chat" in route:
+        body["stream_options"] = {"include_usage": True}
+    response = proxy.http.post(route, json={**body, "model": model, "stream": stream}, headers=alice.headers)
+    everything = f"{dict(response.headers)} {response.text}".replace('"cost":null', "")
+    assert '"usage"' in everything
+    assert [word for word in ("cost", upstream.url, "-channel") if word in everything] == []
