@@ -1,0 +1,34 @@
+"""The balance as an LLM client shows it to the holder of one API key."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from common import db
+from wallets.funds import BALANCES, Funds, Key, Payer, wallets_of
+from wallets.meters import key_meter
+from wallets.models import ApiKey, Period
+
+
+class KeyBalance(NamedTuple):
+    key: ApiKey
+    remaining_micro: int
+    used_micro: int
+
+
+def key_balance(key_id: int) -> KeyBalance:
+    """What the key can still spend, within its cap and the member's, and what it has spent, net of refunds.
+
+    Holds are left out. A partial one takes the whole balance for the length of a call, and a gateway that sees
+    zero switches its channel off.
+    """
+    key = ApiKey.objects.select_related("account__team").get(pk=key_id)
+    payer = Payer.of(key.account)
+    *_, meters = Funds.selects([payer], [key_id], ())
+    now, (balances, readings) = db.read_together(BALANCES(wallets_of([payer])), meters)
+    funds = Funds(now, {row.id: row.balance_micro for row in balances}, [], [], [], readings)
+    return KeyBalance(
+        key,
+        remaining_micro=funds.available(payer, msgspec.convert(key, Key, from_attributes=True)),
+        used_micro=funds.meters.spent(key_meter(key_id), Period.LIFETIME),
+    )
