@@ -7,6 +7,7 @@ from ledger import api as ledger
 from pricing import api as pricing
 from rebates import api as rebates
 from wallets.api import accounts, keys, topups
+from zhangfang.console import api as console
 
 # An id may contain slashes, so a route that goes on after one comes before the route that ends with it.
 urlpatterns = [
@@ -48,5 +49,6 @@ urlpatterns = [
     path("rebates", rebates.Rebates.as_view()),
     path("invitation", rebates.Invitation.as_view()),
     path("invitation/accept", rebates.Acceptance.as_view()),
+    path("sign-in-links", console.SignInLinks.as_view()),
     path("me", me.Me.as_view()),
 ]

@@ -1,4 +1,4 @@
-"""Customers' passwords and one-time sign-in links."""
+"""Customers' passwords, one-time sign-in links and sign-up."""
 
 import secrets
 from datetime import datetime, timedelta
@@ -13,12 +13,22 @@ from django.urls import reverse
 
 from common import db
 from ledger import events
+from rebates.services import inviter_with_code
+from wallets.accounts import create_account
 from wallets.models import Account
 from wallets.tokens import digest
+from zhangfang.console import throttle
 from zhangfang.console.models import Login, SignInLink, new_stamp
 
 LINK_SECONDS = 600
 MAX_LINK_SECONDS = 24 * 3600
+SIGN_UP = "sign-up"
+
+# In one throttle.WINDOW. The limit on an account is the looser, so that a stranger cannot easily lock its owner out.
+GUESSES_FROM_AN_ADDRESS_AT_AN_ACCOUNT = 5
+GUESSES_AT_AN_ACCOUNT = 50
+GUESSES_FROM_AN_ADDRESS = 100
+SIGN_UPS_FROM_AN_ADDRESS = 10
 
 
 class Link(NamedTuple):
@@ -51,17 +61,39 @@ def use_link(secret: str) -> Login | None:
     return Login.objects.get_or_create(account_id=link.account_id)[0]
 
 
-def use_password(account_id: str, password: str) -> Login | None:
-    """Takes as long for an unknown account as for a wrong password."""
+def use_password(account_id: str, password: str, address: str) -> Login | None:
+    """Throttled. An unknown account is answered as a wrong password is."""
+    limits = {
+        f"address {address}": GUESSES_FROM_AN_ADDRESS,
+        f"pair {address} {account_id}": GUESSES_FROM_AN_ADDRESS_AT_AN_ACCOUNT,
+        f"account {account_id}": GUESSES_AT_AN_ACCOUNT,
+    }
+    for name, limit in limits.items():
+        throttle.count(name, limit)
     login = Login.objects.filter(pk=account_id).exclude(password="").first()
     if login is None:
-        make_password(password)
+        make_password(password)  # to take as long
         return None
 
     def upgrade(password: str) -> None:
         Login.objects.filter(pk=login.pk, password=login.password).update(password=make_password(password))
 
-    return login if check_password(password, login.password, upgrade) else None
+    if not check_password(password, login.password, upgrade):
+        return None
+    for name in limits:
+        throttle.forgive(name)
+    return login
+
+
+def has_password(account: Account) -> bool:
+    return Login.objects.filter(account=account).exclude(password="").exists()
+
+
+def sign_up(account_id: str, password: str, invite_code: str, address: str) -> Login:
+    throttle.count(f"sign-up {address}", SIGN_UPS_FROM_AN_ADDRESS)
+    inviter_id = inviter_with_code(invite_code) if invite_code else None
+    with transaction.atomic():
+        return set_password(create_account(account_id, SIGN_UP, inviter_id=inviter_id), password, SIGN_UP)
 
 
 @transaction.atomic

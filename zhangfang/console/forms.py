@@ -2,13 +2,32 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from decimal import Decimal
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
+from django.contrib.auth.password_validation import validate_password
+from django.http import Http404, HttpRequest, QueryDict
+from django.utils.translation import gettext_lazy as _
 
-from common.errors import Invalid, Refusal
-from ledger.money import plain, to_micro, to_yuan
+from common.admin.forms import DayField
+from common.days import start_of
+from common.errors import Refusal
+from ledger.forms import YuanField
+from wallets.models import Period
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """A form's data, or None to leave it unbound."""
+    return request.POST if request.method == "POST" else None
+
+
+def asked_id(request: HttpRequest) -> str:
+    """An id travels in the query, since in a path a browser would tidy away one such as ".."."""
+    try:
+        return forms.CharField(strip=False).clean(request.GET.get("id"))
+    except forms.ValidationError:
+        raise Http404 from None
 
 
 class Form(forms.Form):
@@ -29,18 +48,49 @@ class Form(forms.Form):
             self.add_error(refusal.param if refusal.param in self.fields else None, refusal.message)
 
 
-class YuanField(forms.DecimalField):
-    """Yuan on the page, micro-yuan in Python."""
+class PeriodForm(Form):
+    start = DayField(label=_("From"), required=False)
+    end = DayField(label=_("To"), required=False)
 
-    def __init__(self, min_value: Decimal | int = 0, **options: Any) -> None:
-        super().__init__(min_value=min_value, **options)
+    def clean(self) -> None:
+        start, end = self.cleaned_data.get("start"), self.cleaned_data.get("end")
+        if start and end and end < start:
+            self.add_error("end", _("The period ends before it starts."))
 
-    def prepare_value(self, value: Any) -> Any:
-        return plain(to_yuan(value)) if isinstance(value, int) else value
+    def bounds(self) -> tuple[datetime | None, datetime | None]:
+        """The period's first instant, and the first one after it."""
+        start, end = self.cleaned_data["start"], self.cleaned_data["end"]
+        return start and start_of(start), end and start_of(end + timedelta(days=1))
 
-    def clean(self, value: Any) -> int | None:
-        amount = super().clean(value)
-        try:
-            return None if amount is None else to_micro(amount)
-        except Invalid as refusal:
-            raise forms.ValidationError(refusal.message) from None
+
+class CapForm(Form):
+    cap_micro = YuanField(
+        label=_("Spending cap (yuan)"),
+        required=False,
+        min_value=0,
+        widget=forms.NumberInput({"placeholder": _("No cap")}),
+    )
+    cap_period = forms.ChoiceField(
+        label=_("The cap applies"),
+        choices=[(Period.MONTHLY, _("each month")), (Period.DAILY, _("each day")), (Period.LIFETIME, _("in all"))],
+    )
+
+
+def password_field(label: Any, autocomplete: str, **options: Any) -> forms.CharField:
+    return forms.CharField(
+        label=label, strip=False, widget=forms.PasswordInput({"autocomplete": autocomplete}), **options
+    )
+
+
+class NewPasswordForm(Form):
+    password = password_field(
+        _("New password"),
+        "new-password",
+        validators=[validate_password],
+        help_text=_("At least 8 characters, and not only digits."),
+    )
+    again = password_field(_("Repeat the password"), "new-password")
+
+    def clean(self) -> None:
+        if len({self.cleaned_data[name] for name in ("password", "again") if name in self.cleaned_data}) > 1:
+            self.add_error("again", _("The two passwords differ."))

@@ -43,6 +43,8 @@ def public_page(view: Page) -> Page:
     def page(request: HttpRequest, **path: Any) -> HttpResponseBase:
         vars(request)["account"] = account = _signed_in(request)
         try:
+            if any("\0" in str(part) for part in path.values()):  # PostgreSQL cannot even look for it
+                raise Http404
             return view(request, account, **path)
         except Http404:
             return render(request, "console/not_found.html", status=404)

@@ -1,10 +1,9 @@
 import secrets
 
 from django.db import models
-from django.db.models.functions import Now
 
 from common.models import IdField
-from wallets.models import Account, Team
+from wallets.models import Account, Period, Team
 
 
 def new_stamp() -> str:
@@ -29,9 +28,18 @@ class TeamInvitation(models.Model):
     """Joining a team changes who pays, so it waits for the invited customer's consent."""
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="+")
-    # No foreign key: an invitation must not tell a team's owner which ids exist.
-    invitee = IdField(db_index=True)
-    created_at = models.DateTimeField(db_default=Now())
+    invitee = models.ForeignKey(Account, models.PROTECT, related_name="+")
+    cap_micro = models.BigIntegerField(null=True)
+    cap_period = models.CharField(choices=Period)
+    expires_at = models.DateTimeField()
 
     class Meta:
         constraints = [models.UniqueConstraint(name="invited_once", fields=["team", "invitee"])]
+
+
+class Attempts(models.Model):
+    """How often something has been tried lately. zhangfang.console.throttle keeps it."""
+
+    digest = IdField(primary_key=True)
+    count = models.IntegerField()
+    expires_at = models.DateTimeField(db_index=True)

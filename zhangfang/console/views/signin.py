@@ -1,20 +1,66 @@
-from django.http import HttpRequest, HttpResponse
+from django import forms
+from django.core.validators import RegexValidator
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from common.addresses import client_address
+from common.limits import MAX_ID_LENGTH
+from pricing.models import Site
 from wallets.models import Account
 from zhangfang.console import access
-from zhangfang.console.guard import customer_page, end_session, public_page, start_session
+from zhangfang.console.forms import Form, NewPasswordForm, password_field, posted
+from zhangfang.console.guard import end_session, public_page, start_session
+
+ID_INPUT = forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "autofocus": True})
+
+
+class SignInForm(Form):
+    id = forms.CharField(label=_("Account id"), max_length=MAX_ID_LENGTH, widget=ID_INPUT)
+    password = password_field(_("Password"), "current-password")
+
+
+class SignUpForm(NewPasswordForm):
+    field_order = ["id"]
+    id = forms.CharField(
+        label=_("Account id"),
+        widget=ID_INPUT,
+        help_text=_("3 to 32 lower-case letters, digits, dots, hyphens or underscores."),
+        # No capitals or look-alike scripts, so that nobody can pass for another customer in a team's list.
+        validators=[RegexValidator(r"^[a-z0-9][a-z0-9._-]{2,31}\Z", _("This id is not of the form described."))],
+    )
+    invite_code = forms.CharField(label=_("Invite code (optional)"), max_length=MAX_ID_LENGTH, required=False)
 
 
 @public_page
 def sign_in(request: HttpRequest, account: Account | None) -> HttpResponse:
-    return render(request, "console/base.html")
+    form = SignInForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            given = form.cleaned_data
+            if login := access.use_password(given["id"], given["password"], client_address(request)):
+                start_session(request, login)
+                return _go_on(request)
+            form.add_error(None, _("The account id or the password is wrong."))
+    elif account and not form.is_bound:
+        return _go_on(request)
+    return render(request, "console/sign_in.html", {"form": form, "signup_open": Site.current().signup_open})
 
 
-@customer_page
-def overview(request: HttpRequest, account: Account) -> HttpResponse:
-    return render(request, "console/base.html")
+@public_page
+def sign_up(request: HttpRequest, account: Account | None) -> HttpResponse:
+    if not Site.current().signup_open:
+        raise Http404
+    form = SignUpForm(posted(request), initial={"invite_code": request.GET.get("invite")})
+    if form.is_valid():
+        with form.showing_refusals():
+            given = form.cleaned_data
+            login = access.sign_up(given["id"], given["password"], given["invite_code"], client_address(request))
+            start_session(request, login)
+            return redirect("console:overview")
+    return render(request, "console/sign_up.html", {"form": form})
 
 
 @public_page
@@ -22,12 +68,18 @@ def link(request: HttpRequest, account: Account | None, secret: str) -> HttpResp
     """Only a POST uses the link up, since chat programs and mail scanners fetch links to preview them."""
     if request.method == "POST" and (login := access.use_link(secret)):
         start_session(request, login)
-        return redirect("console:overview")
+        return _go_on(request)
     found = access.live_link(secret).first()
-    return render(request, "console/link.html", {"link": found}, status=200 if found else 404)
+    context = {"link": found, "has_password": found and access.has_password(found.account)}
+    return render(request, "console/link.html", context, status=200 if found else 404)
 
 
 @require_POST
 def sign_out(request: HttpRequest) -> HttpResponse:
     end_session(request)
     return redirect("console:sign_in")
+
+
+def _go_on(request: HttpRequest) -> HttpResponse:
+    home, asked = reverse("console:overview"), request.GET.get("next", "")
+    return redirect(asked if asked.startswith(home) else home)

@@ -20,3 +20,6 @@ for (const button of document.querySelectorAll("[data-copy]")) {
 // On a phone the menu scrolls sideways.
 const current = document.querySelector(".menu [aria-current]");
 if (current) current.parentElement.scrollLeft = current.offsetLeft - (innerWidth - current.offsetWidth) / 2;
+
+// So that a reload does not send the form again and make a second key.
+if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);

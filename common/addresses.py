@@ -1,0 +1,18 @@
+from ipaddress import IPv6Network, ip_address
+
+from django.http import HttpRequest
+
+
+def client_address(request: HttpRequest) -> str:
+    """Where a request came from, for throttling. An IPv6 client counts as its /64, since it can pick any host in it."""
+    peer = request.META["REMOTE_ADDR"]
+    try:
+        address = ip_address(peer)
+        # A private peer is the operator's proxy. The last entry is the proxy's own; earlier ones are the client's word.
+        if address.is_private and (forwarded := request.headers.get("X-Forwarded-For")):
+            address = ip_address(forwarded.rpartition(",")[2].strip())
+    except ValueError:
+        return peer
+    if address.version == 4:
+        return str(address)
+    return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))

@@ -1,0 +1,82 @@
+"""What a team's owner and its members may do for themselves."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.utils.translation import gettext as _
+
+from common import db
+from common.errors import Invalid, NotFound
+from ledger import events
+from wallets.accounts import update_account
+from wallets.models import Account, Team
+from zhangfang.console.models import TeamInvitation
+
+INVITATION_LIFE = timedelta(days=7)
+MAX_OPEN_INVITATIONS = 100
+
+
+def owned_by(account: Account) -> Team | None:
+    return account.team if account.team and account.team.owner_id == account.pk else None
+
+
+def open_invitations() -> QuerySet[TeamInvitation]:
+    return TeamInvitation.objects.filter(expires_at__gt=Now()).select_related("team").order_by("id")
+
+
+@transaction.atomic
+def invite(team: Team, invitee_id: str, actor: str, *, cap_micro: int | None, cap_period: str) -> None:
+    """The cap holds from the moment of joining. Inviting again replaces the first invitation."""
+    if team.owner and team.owner.suspended:  # or a second account could spend for them
+        raise Invalid(_("A suspended account cannot invite anyone."))
+    invitee = Account.objects.filter(pk=invitee_id).first()
+    if invitee is None:
+        raise Invalid(_("No account has this id."), "invitee")
+    if invitee.team_id == team.pk:
+        raise Invalid(_("This account is already a member."), "invitee")
+    if open_invitations().filter(team=team).exclude(invitee=invitee)[MAX_OPEN_INVITATIONS - 1 :].exists():
+        raise Invalid(_("A team can have at most %d open invitations.") % MAX_OPEN_INVITATIONS)
+    terms = {"cap_micro": cap_micro, "cap_period": cap_period, "expires_at": db.now() + INVITATION_LIFE}
+    TeamInvitation.objects.update_or_create(team=team, invitee=invitee, defaults=terms)
+    events.log("team.invited", actor, account=invitee.pk, team=team.pk)
+
+
+@transaction.atomic
+def accept(invitation: TeamInvitation, actor: str) -> None:
+    if _locked(pk=invitation.invitee_id).team_id:
+        raise Invalid(_("Leave your present team before you join another."))
+    if not TeamInvitation.objects.filter(pk=invitation.pk).delete()[0]:
+        raise NotFound(_("This invitation has been withdrawn."))
+    cap = {"team_cap_micro": invitation.cap_micro, "team_cap_period": invitation.cap_period}
+    update_account(invitation.invitee_id, actor, team_id=invitation.team_id, **cap)
+
+
+@transaction.atomic
+def end_invitation(invitation: TeamInvitation, actor: str) -> None:
+    """Decline or withdraw it."""
+    if TeamInvitation.objects.filter(pk=invitation.pk).delete()[0]:
+        events.log("team.invitation_ended", actor, account=invitation.invitee_id, team=invitation.team_id)
+
+
+@transaction.atomic
+def set_cap(member: Account, actor: str, *, cap_micro: int | None, cap_period: str) -> None:
+    _locked(pk=member.pk, team=member.team_id)
+    update_account(member.pk, actor, team_cap_micro=cap_micro, team_cap_period=cap_period)
+
+
+@transaction.atomic
+def remove(member: Account, actor: str) -> None:
+    """Also how a member leaves."""
+    if owned_by(_locked(pk=member.pk, team=member.team_id)):
+        raise Invalid(_("A team's owner cannot leave it. Ask the operator to name another owner first."))
+    update_account(member.pk, actor, team_id=None)
+
+
+def _locked(**conditions: Any) -> Account:
+    """The member may have moved since the page looked, and an owner has no say over another team."""
+    if account := Account.objects.select_for_update(no_key=True).filter(**conditions).first():
+        return account
+    raise NotFound(_("This account is no longer a member."))

@@ -1,0 +1,131 @@
+"""How the console words prices, rules and its menu."""
+
+from decimal import Decimal
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.urls import NoReverseMatch, reverse
+from django.utils.dates import WEEKDAYS_ABBR
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+
+from billing.answers import LoggedCall
+from ledger.money import EXACT, MICRO, plain
+from ledger.templatetags.money import money, yuan
+from pricing.counters import INPUT, LABELS, OUTPUT, TOKENS
+from pricing.definition import EVERY_DAY, Segment, Tier, Window
+
+register = template.Library()
+
+PRICE_DIGITS = 3
+
+
+@register.filter
+def figure(micro: int) -> str:
+    """An exact amount for a headline, with what is finer than a fen set small."""
+    whole, _point, decimals = yuan(micro).partition(".")
+    if abs(micro) < MICRO:
+        return yuan(micro)
+    return format_html("{}.{}<small>{}</small>", whole, decimals[:2], decimals[2:])
+
+
+@register.filter
+def price(amount: str | None, counter: str) -> str:
+    """Two decimals for tokens and three for a call, and more where a small price would lose its digits."""
+    if amount is None:
+        return "—"
+    number, least = Decimal(amount), 2 if counter in TOKENS else 3
+    rounded = EXACT.quantize(number, Decimal(1).scaleb(-max(least, PRICE_DIGITS - 1 - number.adjusted())))
+    return exact_price(plain(rounded), counter, least)
+
+
+@register.filter
+def exact_price(amount: str, counter: str, least_decimals: int = 2) -> str:
+    units = {"per_call": _("yuan/call"), "web_search": _("yuan/search")}
+    digits = money(amount, max(least_decimals, len(amount.partition(".")[2])), symbol="")
+    return format_html("{} <small>{}</small>", digits, units.get(counter, _("yuan/M")))
+
+
+@register.filter
+def counter_label(counter: str) -> str:
+    return str(LABELS[counter])
+
+
+@register.filter
+def commas(number: int | None) -> str:
+    return "—" if number is None else f"{number:,}"
+
+
+@register.filter
+def tokens(number: int | None) -> str:
+    """A length as vendors write it, where that loses nothing."""
+    for size, suffix in (10**6, "M"), (1000, "K"):
+        if number and number % size == 0:
+            return f"{number // size}{suffix}"
+    return commas(number)
+
+
+@register.filter
+def usage(call: LoggedCall) -> str:
+    if calls := call.counters.get("per_call"):
+        return f"× {calls:,}"
+    return " / ".join(commas(sum(call.counters.get(name, 0) for name in side)) for side in (INPUT, OUTPUT))
+
+
+@register.filter
+def is_zero(amount: str) -> bool:
+    return not Decimal(amount)
+
+
+@register.filter
+def lengths(rule: Tier | Segment) -> str:
+    """Which calls a tier covers, or which tokens a segment does."""
+    if isinstance(rule, Segment):
+        return _("Input beyond %s") % tokens(rule.above)
+    conditions = []
+    for length, name in ("input", _("Input")), ("output", _("Output")), ("total", _("Input + output")):
+        least, limit = getattr(rule, f"min_{length}"), getattr(rule, f"max_{length}")
+        # A vendor's "above 200K" is stored as a least length of 200,001.
+        lower = least and (f"{tokens(least - 1)} < " if least % 10 == 1 else f"{tokens(least)} ≤ ")
+        upper = limit and (f" ≤ {tokens(limit - 1)}" if limit % 10 == 1 else f" < {tokens(limit)}")
+        if lower and not upper:
+            conditions.append(f"{name} > {tokens(least - 1)}" if least % 10 == 1 else f"{name} ≥ {tokens(least)}")
+        elif upper:
+            conditions.append(f"{lower or ''}{name}{upper}")
+    return " · ".join(conditions) or _("Any length")
+
+
+@register.filter
+def hours(window: Window) -> str:
+    days = sorted(set(window.days or EVERY_DAY))
+    names = [str(WEEKDAYS_ABBR[day - 1]) for day in days]
+    if len(days) == len(EVERY_DAY):
+        which = _("Every day")
+    elif len(days) > 2 and days[-1] - days[0] == len(days) - 1:
+        which = _("%(first)s to %(last)s") % {"first": names[0], "last": names[-1]}
+    else:
+        which = " / ".join(names)
+    when = _("all day") if window.start == window.end else f"{window.start}–{window.end}"
+    return f"{which} {when}"
+
+
+@register.filter
+def times(factor: Decimal | None) -> str:
+    return f"× {1 if factor is None else plain(factor)}"
+
+
+@register.simple_tag
+def alerts_are_on() -> bool:
+    return settings.EMAIL_IS_SET_UP
+
+
+@register.inclusion_tag("console/menu_entry.html", takes_context=True)
+def menu_entry(context: dict[str, Any], name: str, label: str) -> dict[str, Any]:
+    """The entry is current on its own page and on all below it."""
+    try:
+        url = reverse(f"console:{name}")
+    except NoReverseMatch:
+        return {}
+    path = context["request"].path
+    return {"url": url, "icon": name, "label": label, "is_current": path == url or path.startswith(f"{url}/")}

@@ -1,0 +1,24 @@
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from ledger.money import plain
+from pricing.models import Site
+from rebates import services
+from wallets.models import Account
+from zhangfang.console.guard import customer_page
+from zhangfang.console.paging import page_of
+
+
+@customer_page
+def invitations(request: HttpRequest, account: Account) -> HttpResponse:
+    site, code = Site.current(), services.invite_code(account)
+    context = {
+        "code": code,
+        "link": site.signup_open and settings.PUBLIC_URL + reverse("console:sign_up", query={"invite": code}),
+        "percent": plain(site.rebate_rate * 100),
+        "earned_micro": services.total_earned(account.pk),
+        "page": page_of(request, services.invitees(account.pk)),
+    }
+    return render(request, "console/invitations.html", context)
