@@ -21,7 +21,9 @@ class Result(NamedTuple):
     p99_ms: float
 
 
-def drive(site: Site, work: str, seconds: int, *, connections: int = CONNECTIONS, pause_ms: float = 0, days: int = 0) -> Result:
+def drive(
+    site: Site, work: str, seconds: int, *, connections: int = CONNECTIONS, pause_ms: float = 0, days: int = 0
+) -> Result:
     """The rate counts calls. Every answer must be a 200, and every settle a new row."""
     from billing.models import Call
 
@@ -29,7 +31,14 @@ def drive(site: Site, work: str, seconds: int, *, connections: int = CONNECTIONS
         return Call.objects.order_by("id").values_list("id", flat=True).last() or 0
 
     wrk = shutil.which("wrk") or sys.exit("The benchmark needs wrk: install it with apt or Homebrew.")
-    options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", "-s", str(Path(__file__).with_suffix(".lua"))]
+    options = [
+        "-t1",
+        f"-c{connections}",
+        f"-d{seconds}s",
+        "--timeout=10s",
+        "-s",
+        str(Path(__file__).with_suffix(".lua")),
+    ]
     arguments = [work, site.token, ACCOUNTS, MODELS, secrets.randbits(48), pause_ms, days]
     before = last_call()
     printed = subprocess.check_output([wrk, *options, site.url, "--", *map(str, arguments)], text=True)
@@ -48,7 +57,9 @@ def pgbench(site: Site, seconds: int) -> float:
 
     def run(*options: str) -> str:
         url = site.database_url.replace("/zhangfang?", "/pgbench?")
-        return subprocess.run([site.postgres_bin / "pgbench", *options, url], capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            [site.postgres_bin / "pgbench", *options, url], capture_output=True, text=True, check=True
+        ).stdout
 
     with connection.cursor() as cursor:
         cursor.execute("CREATE DATABASE pgbench")

@@ -57,7 +57,9 @@ def running_site(*serve_options: str) -> Iterator[Site]:
         for name in ("DATABASE_URL", "REDIS_URL"):
             os.environ.pop(name, None)
         os.environ["ZHANGFANG_DATA_DIR"] = data
-        with subprocess.Popen([*MANAGE, "serve", f"--port={port}", *serve_options], stdout=subprocess.PIPE, text=True) as server:
+        with subprocess.Popen(
+            [*MANAGE, "serve", f"--port={port}", *serve_options], stdout=subprocess.PIPE, text=True
+        ) as server:
             try:
                 if not any("is ready" in line for line in server.stdout or ()):
                     sys.exit("The server did not start.")

@@ -11,15 +11,13 @@ from msgspec import Meta
 
 from common import json
 from common.errors import Invalid
-from common.json import Id
+from common.json import Id, IdOrBlank
 from common.limits import (
     EARLIEST_TIME,
-    ID_PATTERN,
     MAX_BATCH_CALLS,
     MAX_CLOCK_SKEW,
     MAX_COUNT,
     MAX_HOLD_SECONDS,
-    MAX_ID_LENGTH,
     MAX_ROW_ID,
 )
 from ledger.money import to_micro
@@ -49,7 +47,7 @@ class QuoteRequest(_Request, kw_only=True):
     estimated: bool = False
     occurred_at: Annotated[datetime, Meta(tz=True)] | None = None
     trace_id: Id | None = None
-    channel: Annotated[str, Meta(max_length=MAX_ID_LENGTH, pattern=ID_PATTERN)] | None = None
+    channel: IdOrBlank | None = None
     duration_ms: Count | None = None
     include_service_usages: bool = False
 

@@ -8,10 +8,11 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from common.errors import Invalid
-from common.limits import ID_PATTERN, MAX_ID_LENGTH, MAX_NESTING
+from common.limits import ID_OR_BLANK_PATTERN, ID_PATTERN, MAX_ID_LENGTH, MAX_NESTING
 
 T = TypeVar("T")
 Id = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_LENGTH, pattern=ID_PATTERN)]
+IdOrBlank = Annotated[str, msgspec.Meta(max_length=MAX_ID_LENGTH, pattern=ID_OR_BLANK_PATTERN)]
 
 encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
 encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode

@@ -18,4 +18,5 @@ EARLIEST_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC)
 
 # Python's `$` alone would let a final newline through.
-ID_PATTERN = r"^[^\x00-\x1f\x7f-\x9f]*$(?!\n)"
+ID_PATTERN = r"^[^\x00-\x1f\x7f-\x9f]+$(?!\n)"
+ID_OR_BLANK_PATTERN = ID_PATTERN.replace("+", "*")

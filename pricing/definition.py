@@ -13,7 +13,7 @@ from msgspec import Meta
 
 from common import json
 from common.errors import Invalid
-from common.limits import ID_PATTERN, MAX_COUNT, MAX_ID_LENGTH, MAX_YUAN
+from common.limits import MAX_COUNT, MAX_ID_LENGTH, MAX_YUAN
 from common.models import FACTOR_DECIMALS, MAX_FACTOR
 from ledger.money import EXACT, plain
 from pricing.counters import COUNTERS, TOKENS
@@ -101,7 +101,7 @@ class Definition(_Part, kw_only=True):
 
     prices: Prices
     currency: Literal["CNY", "USD"] = "CNY"
-    group: Annotated[str, Meta(max_length=MAX_ID_LENGTH, pattern=ID_PATTERN)] = ""
+    group: json.IdOrBlank = ""
     multiplier: Decimal | None = None
     chars_per_token: Decimal = Decimal(4)
     context_window: Length | None = None

@@ -1,8 +1,10 @@
 """What a call costs and what is due for it. Pure: no clock, database or setting is read."""
 
+import math
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
+from fractions import Fraction
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -127,25 +129,27 @@ def _billable(tariff: Tariff, usage: Usage) -> tuple[Counters, list[str]]:
     counters = dict(usage.counters or ())
     flags = ["usage_adjusted"] if usage.adjusted else []
     reported_searches, reported_calls = counters.pop("web_search", 0), counters.pop("per_call", 1)
-    has_chars = usage.input_chars is not None or usage.output_chars is not None
-    if not counters and has_chars:
-        chars, tokens = tariff.definition.chars_per_token.as_integer_ratio()
-        for counter, length in ("input_text", usage.input_chars), ("output_text", usage.output_chars):
-            if length:
-                counters[counter] = -(-length * tokens // chars)
-        flags.append("estimated")
-    elif usage.estimated:
-        flags.append("estimated")
     if tariff.is_per_call:
         if calls := reported_calls if usage.calls is None else usage.calls:
             counters["per_call"] = calls
-    elif not counters:
-        if usage.counters is None and not has_chars:
+    else:
+        if not counters and (usage.input_chars is not None or usage.output_chars is not None):
+            counters = _estimate(usage, tariff.definition.chars_per_token)
+            flags.append("estimated")
+        elif usage.counters is None:
             raise Invalid("This model is priced by the token: send `usage`, `input_chars` or `output_chars`.", "usage")
-        flags.append("no_usage")
+        elif usage.estimated:
+            flags.append("estimated")
+        if not counters:
+            flags.append("no_usage")
     if searches := reported_searches if usage.web_searches is None else usage.web_searches:
         counters["web_search"] = searches
     return counters, flags
+
+
+def _estimate(usage: Usage, chars_per_token: Decimal) -> Counters:
+    lengths = {"input_text": usage.input_chars, "output_text": usage.output_chars}
+    return {counter: math.ceil(length / Fraction(chars_per_token)) for counter, length in lengths.items() if length}
 
 
 def _input_by_segment(counters: Counters, segments: list[Segment]) -> Iterator[tuple[str, int, int | None]]:

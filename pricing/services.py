@@ -52,22 +52,7 @@ def update_model(
     if aliases is not None:
         _set_aliases(model, set(aliases), actor)
 
-    now = db.now()
-    if effective_from and effective_from < now - MAX_CLOCK_SKEW and model.versions.exists():
-        raise Invalid(_("A price change cannot take effect in the past."), "effective_from")
-    effective_from = max(effective_from or now, now)
-    if model.versions.exists():
-        before = version_at(model, effective_from).fields
-    else:
-        before, effective_from = {}, now  # a first version covers all earlier times anyway
-    after = as_json(parse_definition(before | changes))
-    if after != before:
-        PriceVersion.objects.create(
-            model=model, effective_from=effective_from, fields=after, source=source, actor=actor
-        )
-        differing = [name for name in before | after if before.get(name) != after.get(name)]
-        detail: dict[str, Any] = {name: {"from": before.get(name), "to": after.get(name)} for name in differing}
-        events.log("price.changed", actor, model=model.name, detail=detail | {"effective_from": effective_from})
+    _change_prices(model, changes, effective_from, source, actor)
     return model
 
 
@@ -133,6 +118,30 @@ def set_exchange_rate(day: date, usd_cny: Decimal, actor: str) -> tuple[Exchange
 def _take_turn() -> None:
     # Every change ends up writing the one revision row, so they queue anyway. Queueing first rules out deadlock.
     db.take_turn("change prices")
+
+
+def _change_prices(
+    model: PricedModel, changes: dict[str, Any], effective_from: datetime | None, source: str, actor: str
+) -> None:
+    now, is_new = db.now(), not model.versions.exists()
+    if effective_from and effective_from < now - MAX_CLOCK_SKEW and not is_new:
+        raise Invalid(_("A price change cannot take effect in the past."), "effective_from")
+    start = now if is_new else max(effective_from or now, now)  # a first version covers all earlier times anyway
+    before = {} if is_new else version_at(model, start).fields
+    after = as_json(parse_definition(before | changes))
+    differing = [name for name in before | after if before.get(name) != after.get(name)]
+    if not differing:
+        return
+    scheduled = {version.effective_from: version for version in model.versions.filter(effective_from__gt=start)}
+    model.versions.create(effective_from=start, fields=after, source=source, actor=actor)
+    detail: dict[str, Any] = {name: {"from": before.get(name), "to": after.get(name)} for name in differing}
+    events.log("price.changed", actor, model=model.name, detail=detail | {"effective_from": start})
+    # A scheduled version is a whole copy. Where it only inherited a field, it must not bring the old value back.
+    for later in scheduled.values():
+        differing = [name for name in differing if later.fields.get(name) == before.get(name)]
+        if differing:
+            fields = as_json(parse_definition(later.fields | {name: after.get(name) for name in differing}))
+            model.versions.create(effective_from=later.effective_from, fields=fields, source=later.source, actor=actor)
 
 
 def _set_aliases(model: PricedModel, wanted: set[str], actor: str) -> None:

@@ -16,6 +16,8 @@ def json_schema(shape: Any) -> dict[str, Any]:
 
     def inline(node: Any) -> Any:
         if isinstance(node, dict):
+            if node.get("format") == "decimal":
+                return node | {"type": ["string", "number"]}
             return inline(parts[node["$ref"]]) if "$ref" in node else {k: inline(v) for k, v in node.items()}
         return [inline(item) for item in node] if isinstance(node, list) else node
 
