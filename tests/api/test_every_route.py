@@ -1,0 +1,114 @@
+"""These walk the OpenAPI document, so a new route is covered as soon as it exists."""
+
+import os
+import re
+from contextlib import suppress
+from unittest import SkipTest
+
+import pytest
+import schemathesis
+from django.core.management import call_command
+from django.urls import URLResolver, get_resolver
+from hypothesis import Phase, given, settings
+from hypothesis.errors import Unsatisfiable
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import response_schema_conformance
+
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "8"))
+GATEWAYS = {f"POST /{path}" for path in ("authorize", "release", "settle", "settle/batch", "quote")}
+CUSTOMERS_ALONE = {"GET /me", "PATCH /me", "POST /me/redeem"}
+SHARED = {
+    *("GET /calls", "GET /calls.csv", "GET /calls/{request_id}", "GET /trace/{trace_id}/billing"),
+    *("GET /usage/daily", "GET /usage/daily.csv", "GET /statement", "GET /statement.csv"),
+    *("GET /rebates", "GET /invitation", "GET /catalogue"),
+}
+
+
+@pytest.fixture
+def document(site):
+    return site.http.get(f"{site.url}/api/openapi.json").json()
+
+
+@pytest.fixture
+def routes(document):
+    paths = {
+        path.removeprefix("/api/v1"): item for path, item in document["paths"].items() if path.startswith("/api/v1")
+    }
+    return [f"{method.upper()} {path}" for path, item in paths.items() for method in item]
+
+
+def fill(route, value):
+    method, path = route.split()
+    return method, re.sub(r"{\w+}", value, path)
+
+
+def test_the_document_is_valid_and_lists_every_route(document, tmp_path):
+    call_command("spectacular", "--validate", "--fail-on-warn", f"--file={tmp_path / 'schema'}")
+
+    def served(resolver, prefix):
+        for entry in resolver.url_patterns:
+            path = prefix + str(entry.pattern)
+            yield from served(entry, path) if isinstance(entry, URLResolver) else [re.sub("<.*?>", "{}", path)]
+
+    documented = {re.sub("{.*?}", "{}", path) for path in document["paths"]}
+    assert {path for path in served(get_resolver(), "/") if path.startswith("/api/v1")} < documented
+
+
+def test_the_docs_page_loads_nothing_from_another_host(site):
+    assets = re.findall(r'(?:src|href)="(.*?)"', site.http.get(f"{site.url}/api/docs").text)
+    assert len(assets) >= 3
+    assert {
+        site.http.get(site.url + asset).status_code if asset.startswith("/static/") else asset for asset in assets
+    } == {200}
+
+
+def test_each_route_admits_only_its_own_kinds_of_credential(site, routes):
+    customer = site.key(site.account("alice"))["key"]
+    allowed = {site.gateway: GATEWAYS, customer: SHARED | CUSTOMERS_ALONE, site.operator: set(routes) - CUSTOMERS_ALONE}
+    for route in routes:
+        method, path = fill(route, "0")
+        assert [site.send(method, path, {}, token=token).status_code for token in (None, "wrong")] == [401, 401], route
+        for token, its_routes in allowed.items():
+            status = site.send(method, path, {}, token=token).status_code
+            assert status in ((200, 400, 404) if route in its_routes else (403,)), route
+
+
+def test_a_customer_reaches_nothing_of_anothers(site):
+    site.ok("PATCH", "/site", {"rebate_rate": "0.1"})
+    site.account("theirs", "7.77", team=site.team("acme"))
+    site.spend(site.account("theirs-too", "1", inviter="theirs"), trace_id="theirs")
+    their_key = site.key("theirs")["id"]
+    site.spend("theirs", request_id="theirs", key_id=their_key)
+    site.catch_up()
+    mine = site.key(site.account("alice", team="acme"))["key"]
+    for route in SHARED:
+        method, path = fill(route, "theirs")
+        for query in "", "team=acme", "request_id=theirs", "trace_id=theirs", f"key_id={their_key}", "group_by=account":
+            assert not re.search("theirs|7.77|charge\\b", site.send(method, f"{path}?{query}", token=mine).text), (
+                route,
+                query,
+            )
+        if "{" in route:
+            assert site.refused(method, path, token=mine)[0] == 404
+        else:
+            assert site.refused(method, f"{path}?account=theirs", token=mine)[0] == 404
+
+
+def test_generated_requests_get_no_server_error_and_answers_match_the_document(site, document, subtests):
+    key = site.key(site.account("0", "9", team=site.team("0")))
+    site.spend("0", request_id="0")
+    site.catch_up()
+    schema = schemathesis.openapi.from_dict(document)
+    for operation in (result.ok() for result in schema.get_all_operations()):
+        token = key["key"] if re.search("/me\\b|/dashboard/|/user/", operation.path) else site.operator
+        for mode in schemathesis.GenerationMode:
+
+            @settings(max_examples=EXAMPLES, phases=[Phase.generate])
+            @given(case=operation.as_strategy(generation_mode=mode))
+            def send(token, case):
+                checks = [not_a_server_error, response_schema_conformance]
+                case.call_and_validate(site.url, headers={"Authorization": f"Bearer {token}"}, checks=checks)
+
+            # A route that takes no input has no wrong input.
+            with subtests.test(operation.label), suppress(Unsatisfiable, SkipTest):
+                send(token)
