@@ -76,6 +76,7 @@ def proxy(tmp_path_factory, zhangfang, link, upstream):
         "litellm_settings": {"cache": True, "cache_params": {"type": "local", "mode": "default_off"}},
     }
     proxy = Proxy(tmp_path_factory.mktemp("proxy"), link.url, zhangfang.gateway_token, config)
+    proxy.environment["HTTP_PROXY"] = upstream.url  # a way out to the vendors that does not lead to Zhangfang
     proxy.start()
     yield proxy
     proxy.stop()

@@ -99,6 +99,11 @@ def test_pictures_priced_by_tokens_are_billed_as_image_output(alice):
     assert (receipt["counters"], receipt["charged"]) == ({"input_text": 50, "output_image": 1000}, "0.100100")
 
 
+def test_pictures_priced_by_tokens_that_come_without_usage_are_flagged_for_the_operator(alice):
+    receipt = alice.receipt(alice.openai.images.with_raw_response.generate(model="token-painter", prompt="silent"))
+    assert (receipt["charged"], receipt["flags"]) == ("0.000000", ["no_usage"])
+
+
 @pytest.mark.parametrize(("protocol", "model"), [("responses", "gpt"), ("messages", "claude"), ("chat", "claude")])
 @whole_and_streamed
 def test_web_searches_are_billed(alice, protocol, model, stream):

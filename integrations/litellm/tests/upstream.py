@@ -103,7 +103,7 @@ def embeddings(prompt, request):
 
 def generations(prompt, request):
     reply = {"created": 1, "data": [{"b64_json": "AAAA"}] * request.get("n", 1)}
-    if request["model"] == "gpt-image-1":
+    if request["model"] == "gpt-image-1" and "silent" not in prompt:
         details = {"text_tokens": 50, "image_tokens": 0}
         reply["usage"] = {
             "input_tokens": 50,

@@ -38,6 +38,8 @@ class Client:
             base_url=f"{str(settings.url).rstrip('/')}/api/v1",
             headers={"Authorization": f"Bearer {settings.token}"},
             timeout=TIMEOUT_SECONDS,
+            # With a transport of its own it ignores HTTP_PROXY, which is set for the vendors and must not see keys.
+            transport=httpx.AsyncHTTPTransport(),
         )
 
     async def authorize(self, **fields: Any) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class Reply:
     @property
     def served(self) -> bool:
         """A failure is free unless some output had gone out. A client that hangs up has still used the upstream."""
-        return self.chars > 0 if self.failed else self.started
+        return self.started and (self.chars > 0 or not self.failed)
 
     @property
     def whole(self) -> bool:
