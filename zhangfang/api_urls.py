@@ -4,9 +4,12 @@ from django.urls import path
 
 from billing.api import calls, me, parked, reports
 from ledger import api as ledger
+from notices.api import alerts, webhooks
 from pricing import api as pricing
+from pricing.purchases import api as purchases
 from rebates import api as rebates
 from wallets.api import accounts, keys, topups
+from wallets.redemption import api as redemption
 from zhangfang.console import api as console
 
 # An id may contain slashes, so a route that goes on after one comes before the route that ends with it.
@@ -51,4 +54,18 @@ urlpatterns = [
     path("invitation/accept", rebates.Acceptance.as_view()),
     path("sign-in-links", console.SignInLinks.as_view()),
     path("me", me.Me.as_view()),
+    path("me/redeem", redemption.Redemption.as_view()),
+    path("me/plans", purchases.PlanOffers.as_view()),
+    path("me/purchases", purchases.NewPurchase.as_view()),
+    path("purchases", purchases.Purchases.as_view()),
+    path("redemption-codes", redemption.NewCodes.as_view()),
+    path("redemption-batches", redemption.CodeBatches.as_view()),
+    path("redemption-batches/<int:pk>/withdraw", redemption.CodeBatchWithdrawal.as_view()),
+    path("balance-alerts", alerts.BalanceAlerts.as_view()),
+    path("webhooks", webhooks.Webhooks.as_view()),
+    path("webhooks/<int:pk>", webhooks.OneWebhook.as_view()),
+    path("webhooks/<int:pk>/secret", webhooks.WebhookSecret.as_view()),
+    path("webhooks/<int:pk>/test", webhooks.WebhookTest.as_view()),
+    path("webhook-deliveries", webhooks.WebhookDeliveries.as_view()),
+    path("webhook-deliveries/<int:pk>/resend", webhooks.WebhookRedelivery.as_view()),
 ]

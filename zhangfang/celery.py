@@ -13,6 +13,9 @@ app.autodiscover_tasks()
 SECONDS_BETWEEN_RUNS = {
     "billing.tasks.build_daily_totals": 5,
     "rebates.tasks.pay_rebates": 5,
+    "notices.tasks.find_notices": 5,
+    "notices.tasks.send_notices": 2,
+    "notices.tasks.forget_old_notices": 3600,
     "wallets.tasks.sweep_expired_holds": 60,
     "zhangfang.tasks.clear_sessions": 3600,
 }

@@ -9,8 +9,6 @@ urlpatterns = [
     path("", RedirectView.as_view(url="/console/")),
     path("", include("billing.api.balance_queries")),
     path("", include("wallets.payments.urls")),
-    path("", include("wallets.redemption.urls")),
-    path("", include("notices.urls")),
     path("", include("zhangfang.console.urls")),
     path("", include("zhangfang.metrics")),
     path("admin/", admin.site.urls),

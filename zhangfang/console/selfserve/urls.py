@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from zhangfang.console.selfserve import notices, redeem, vip
+
+urlpatterns = [
+    path("redeem", redeem.redeem, name="redeem"),
+    path("vip", vip.vip, name="vip"),
+    path("notices", notices.notices, name="notices"),
+]

@@ -1,0 +1,115 @@
+import pytest
+
+from notices import alerts
+from notices.models import Email
+from notices.tasks import find_notices
+from tests.notices.servers import one_round, skip_the_wait
+from tests.site import at_once
+
+
+@pytest.fixture
+def alice(site, sink):
+    """The API key of a customer with 10 yuan, who wants an email below 5."""
+    key = site.key(site.account("alice", "10", email="alice@example.com"))["key"]
+    set_alert(site, key, "5")
+    return key
+
+
+def set_alert(site, key, threshold, **fields):
+    return site.ok("PUT", "/balance-alerts", {"threshold": threshold, **fields}, token=key)
+
+
+def crossings(site):
+    return [event["detail"]["balance"] for event in reversed(site.rows("/events?type=wallet.low_balance"))]
+
+
+def test_each_crossing_sends_one_email(site, sink, alice):
+    for cents, emails in [(500, 0), (1, 1), (100, 1)]:
+        site.spend("alice", cents)
+        one_round()
+        assert len(sink.messages) == emails
+    [message] = sink.messages
+    assert (message["To"], message["Subject"]) == ("alice@example.com", "Your balance fell below 5 yuan")
+    assert "It now holds 4.99 yuan." in message.get_content() and "To top up" in message.get_content()
+
+    site.top_up("2", account="alice")
+    one_round()
+    site.spend("alice", 200)
+    one_round()
+    assert len(sink.messages) == 2
+
+
+@pytest.mark.parametrize("step", [1, 2, alerts.TRANSFERS_A_STEP])
+def test_dips_between_two_rounds_are_neither_missed_nor_doubled(site, sink, alice, monkeypatch, step):
+    monkeypatch.setattr(alerts, "TRANSFERS_A_STEP", step)
+    for cents in (600, 700):
+        site.ok("POST", "/settle/batch", {"calls": [site.call("alice", cents), site.call("alice", 100)]})
+        site.top_up(str(cents // 100 + 1), account="alice")
+    at_once(lambda _: alerts.find_crossings(), range(4))
+    one_round()
+    assert crossings(site) == ["4.000000", "3.000000"]
+    assert ["To top up" in message.get_content() for message in sink.messages] == [False, False]
+
+
+def test_a_transfer_is_judged_by_the_threshold_of_its_time(site, alice):
+    site.spend("alice", 200)
+    set_alert(site, alice, "9")
+    site.top_up("2", account="alice")
+    site.spend("alice", 300)
+    set_alert(site, alice, None)
+    site.spend("alice", 600)
+    set_alert(site, alice, "5")
+    find_notices()
+    assert crossings(site) == ["7.000000"]
+
+
+def test_a_teams_owner_alone_sets_and_hears_its_alert_in_their_language(site, sink, alice):
+    site.team("studio", "10", owner="alice", name="R&D")
+    bob = site.key(site.account("bob", team="studio", email="bob@example.com"))["key"]
+    for other in ({"team": "studio"}, {"account": "alice"}):
+        assert site.refused("PUT", "/balance-alerts", {"threshold": "1", **other}, token=bob)[0] == 404
+    site.http.headers["Accept-Language"] = "zh-CN"
+    assert set_alert(site, alice, "8", team="studio")["language"] == "zh-hans"
+    assert [len(site.rows("/balance-alerts", token=key)) for key in (alice, bob)] == [2, 0]
+
+    site.spend("bob", 300)
+    one_round()
+    [message] = sink.messages
+    assert (message["To"], message["Subject"]) == ("alice@example.com", "团队钱包余额已低于 8 元")
+    assert "R&D" in message.get_content()
+
+
+def test_an_address_that_is_refused_is_retried_and_holds_up_no_other(site, sink, alice):
+    set_alert(site, site.key(site.account("bob", "10", email="bob@example.com"))["key"], "5")
+    sink.refuses.append(b"alice")
+    site.spend("alice", 600)
+    site.spend("bob", 600)
+    one_round()
+    one_round()
+    assert [message["To"] for message in sink.messages] == ["bob@example.com"]
+    assert "try later" in Email.objects.get(state="pending").error
+
+    sink.refuses.clear()
+    skip_the_wait()
+    one_round()
+    assert [message["To"] for message in sink.messages] == ["bob@example.com", "alice@example.com"]
+
+
+def test_a_customer_cannot_set_an_alert_that_would_not_arrive(site, alice, settings):
+    def refusal(key, threshold="5"):
+        return site.send("PUT", "/balance-alerts", {"threshold": threshold}, token=key).json()["error"]["message"]
+
+    assert "above zero" in refusal(alice, "0")
+    assert "no email address" in refusal(site.key(site.account("bob"))["key"])
+    settings.EMAIL_IS_SET_UP = False
+    assert "does not send email" in refusal(alice)
+    assert set_alert(site, alice, None)["threshold"] is None
+
+
+def test_without_email_an_operators_threshold_still_reaches_the_webhook(site, receiver):
+    set_alert(site, ..., "5", team=site.team("studio", "10"))
+    site.spend(site.account("bob", team="studio"), 600)
+    one_round()
+    [[event]] = [body["events"] for body in receiver.accepted if body["type"] == "wallet.low_balance"]
+    assert (event["team"], event["threshold"], event["balance"]) == ("studio", "5.000000", "4.000000")
+    assert not Email.objects.exists()
