@@ -14,7 +14,7 @@ from common import json
 from ledger.models import OVERDRAW, Event
 from ledger.money import format_yuan
 from notices import outbox
-from notices.models import Delivery, State, Webhook
+from notices.models import LOW_BALANCE, TEST, TOPUP, Delivery, State, Webhook
 from notices.webhooks import SECRET_PREFIX
 
 TIMEOUT_SECONDS = 10
@@ -75,7 +75,7 @@ def _take_turn(webhook: Webhook) -> None:
 
         try:
             # Overdraws can come in floods, and must not keep the others waiting.
-            if outbox.send_due(webhook.deliveries.exclude(type=OVERDRAW), send):
+            if outbox.send_due(webhook.deliveries.filter(type__in=[LOW_BALANCE, TOPUP, TEST]), send):
                 outbox.send_due(webhook.deliveries.filter(type=OVERDRAW), send)
         finally:
             runner.run(client.aclose())

@@ -95,7 +95,7 @@ class Migration(migrations.Migration):
             options={
                 'verbose_name': 'webhook delivery',
                 'verbose_name_plural': 'webhook deliveries',
-                'indexes': [models.Index(condition=models.Q(('state', 'pending')), fields=['webhook', 'next_attempt_at', 'id'], name='delivery_due')],
+                'indexes': [models.Index(condition=models.Q(('state', 'pending')), fields=['webhook', 'type', 'next_attempt_at', 'id'], name='delivery_due')],
             },
         ),
     ]
