@@ -9,6 +9,7 @@ from datetime import datetime
 from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common import db
@@ -96,7 +97,7 @@ def _report(alert: Alert, transfer: Transfer) -> None:
     detail = {
         "threshold": format_yuan(alert.threshold_micro),
         "balance": format_yuan(transfer.balance_micro),
-        "crossed_at": transfer.created_at,
+        "crossed_at": timezone.localtime(transfer.created_at),
     }
     event = events.log(LOW_BALANCE, "", detail=detail, **{owner.kind: owner.pk})
     if settings.EMAIL_IS_SET_UP and (recipient := recipient_for(owner)):
