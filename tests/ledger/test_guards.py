@@ -25,7 +25,7 @@ from ledger.books import Books
 )
 def test_the_database_refuses_raw_sql_that_would_break_the_books(site, sql):
     site.spend(site.account("alice", "1", inviter=site.account("bob")))
-    with pytest.raises(DatabaseError, match="refuses|Cannot update|violates check"), connection.cursor() as cursor:
+    with pytest.raises(DatabaseError, match=r"refuses|Cannot update|violates check"), connection.cursor() as cursor:
         cursor.execute(sql)
 
 
