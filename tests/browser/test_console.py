@@ -1,7 +1,79 @@
+from playwright.sync_api import expect
+
 from tests.console.signin import sign_in
+from wallets.accounts import find_account
+from zhangfang.console.access import set_password
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 
 
-def test_a_link_signs_in(site, page):
-    site.account("alice")
-    sign_in(page, "alice")
-    assert page.locator(".who").inner_text() == "alice"
+def test_a_customers_day(site, new_page):
+    site.account("alice", "10", team=site.team("studio", "50"))
+    set_password(find_account("alice"), "correct horse", "tests")
+    site.spend("alice", request_id="needle", model="card", usage={"prompt_tokens": 3000, "completion_tokens": 800})
+    site.spend("alice", request_id="hay")
+    site.catch_up()
+    page = new_page(permissions=["clipboard-read", "clipboard-write"])
+
+    page.goto("/console/")
+    page.get_by_label("Account id").fill("alice")
+    page.get_by_label("Password").fill("correct horse")
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.locator(".stat", has_text="Team wallet")).to_contain_text("¥49.9776")
+    page.locator(".day").last.hover()
+    expect(page.locator(".tip:visible")).to_contain_text("card¥0.012400")
+
+    page.get_by_role("link", name="Settings").click()
+    page.get_by_role("button", name="Personal wallet").click()
+    expect(page.get_by_role("button", name="Personal wallet", pressed=True)).to_be_visible()
+    assert site.spend("alice")["paid"]["personal"] == "0.010000"
+
+    page.get_by_role("link", name="Call log").click()
+    page.get_by_label("Request or trace id").fill("needle")
+    page.get_by_role("button", name="Search").click()
+    expect(page.locator("tbody tr")).to_have_count(1)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").click()
+    assert download.value.path().read_text("utf-8-sig").splitlines()[1].startswith("needle,")
+    page.get_by_role("link", name="needle").click()
+    expect(page.get_by_role("row", name="Text output")).to_contain_text("8.00 yuan/M")
+
+    page.get_by_role("link", name="API keys").click()
+    page.get_by_label("Name").fill("laptop")
+    page.get_by_role("button", name="Create").click()
+    page.wait_for_load_state()
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    secret = page.evaluate("navigator.clipboard.readText()")
+    assert site.authorize(api_key=secret).status_code == 200
+    page.reload()
+    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(page.locator("#secret")).to_have_count(0)
+
+    page.get_by_role("button", name="Revoke").click()  # Playwright dismisses the question
+    assert site.authorize(api_key=secret).status_code == 200
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Revoke").click()
+    expect(page.locator("tbody")).to_contain_text("Revoked")
+
+    page.get_by_role("button", name="中文").click()
+    page.get_by_role("button", name="退出").click()
+    expect(page.get_by_role("heading", name="登录")).to_be_visible()
+
+
+def test_no_page_is_wider_than_a_phone_even_with_the_longest_names(site, new_page):
+    long = "w" * 200
+    site.team(long, "987654321.123456", owner=site.account(long, "987654321.123456"), name=long)
+    tiers = [{"min_input": 32_001, "max_input": 128_001, "min_output": 200, "prices": {"cache_read": "1"}}]
+    site.ok("POST", "/models", {"name": long, "prices": {"input_text": "2", "output_text": "8"}, "tiers": tiers})
+    key = site.key(long, name=long, cap="1000000")["id"]
+    site.spend(long, request_id=long, model=long, key_id=key, input_chars=10**9, output_chars=10**9)
+    site.catch_up()
+    page = new_page(**PHONE)
+    sign_in(page, long)
+
+    paths = page.locator(".menu a").evaluate_all("links => links.map(link => link.pathname)")
+    paths += [f"/console/{path}{long}" for path in ("calls/bill?id=", "models/", "team/member?id=")]
+    for path in [*paths, "/console/statement/team"]:
+        assert page.goto(path).ok
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path

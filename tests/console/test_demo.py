@@ -16,7 +16,7 @@ def test_the_demo_fills_a_month_of_sound_books_once_and_prints_a_login_that_work
 
     assert "no demo data was added" in fill()[0]
     assert Call.objects.count() == calls > 2000
-    assert use_password("alice", password)
+    assert use_password("alice", password, "127.0.0.1")
     assert (timezone.now() - Call.objects.aggregate(first=Min("occurred_at"))["first"]).days >= 28
     assert {event.account for event in Event.objects.filter(type=OVERDRAW)} == {"frank"}
     assert Call.objects.filter(flags="estimated").exists()

@@ -65,6 +65,11 @@ def customer_page(view: Page) -> Page:
     return page
 
 
+@public_page
+def no_such_page(request: HttpRequest, account: Account | None) -> HttpResponseBase:
+    raise Http404
+
+
 def _signed_in(request: HttpRequest) -> Account | None:
     if SESSION_KEY not in request.session:
         return None

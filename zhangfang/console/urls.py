@@ -1,5 +1,6 @@
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
+from zhangfang.console.guard import no_such_page
 from zhangfang.console.views import calls, catalogue, invitations, keys, overview, settings, signin, statement, team
 
 pages: list[URLPattern | URLResolver] = [
@@ -28,6 +29,7 @@ pages: list[URLPattern | URLResolver] = [
     path("settings/pay-from", settings.pay_from, name="pay_from"),
     path("", include("zhangfang.console.topup.urls")),
     path("", include("zhangfang.console.selfserve.urls")),
+    re_path("", no_such_page),
 ]
 
 urlpatterns = [path("console/", include((pages, "console")))]

@@ -42,6 +42,9 @@ def model(request: HttpRequest, account: Account | None, name: str) -> HttpRespo
     entry = next(iter(catalogue(listed_models().filter(name=name), account)), None)
     if entry is None:
         raise Http404
+    if write := entry.prices.get("cache_write_5m"):  # the one price that does not fall back to that of text
+        prices = {"cache_write_1h": write} | entry.prices
+        entry.prices = {counter: prices[counter] for counter in LABELS if counter in prices}
     limits: dict[str, Any] = {"context_window": entry.context_window, "max_output_tokens": entry.max_output_tokens}
     rules: list[Tier | Segment] = [*entry.tiers, *entry.segments]
     if entry.segments and entry.segments[0].above:  # what comes before the first segment pays the base prices
