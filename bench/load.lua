@@ -1,4 +1,4 @@
--- wrk script. Arguments: work, token, accounts, models, seed, mean pause in ms, days to spread the calls over.
+-- wrk script. Arguments: work, token, accounts, models, seed, mean pause in ms, how many days ago the calls were made.
 local work, accounts, models, pause, days
 local random, format = math.random, string.format
 local head
@@ -39,7 +39,7 @@ local function call()
   if work == "keyed" then more = format(',"key_id":%d,"channel":"channel-%d"', n + 1, n % 4) end
   if days > 0 then
     clock = clock + 1
-    local ago = math.max(days * 86400 * (1 - clock / 5e6), 0)
+    local ago = days * 86400 - math.min(clock / 2, 86399)
     more = format(',"channel":"channel-%d","occurred_at":"%s"', n % 4, os.date("!%Y-%m-%dT%H:%M:%SZ", os.time() - ago))
   end
   return format('{"request_id":"%s","account":"%s-%d","model":"vendor/model-%d",%s%s}',

@@ -1,0 +1,75 @@
+"""The rivals are installed beside this file, for this benchmark alone."""
+
+import os
+import random
+import subprocess
+import sys
+import timeit
+from collections.abc import Callable
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from bench.report import Report
+from bench.site import PRICES
+
+RIVALS = ["litellm==1.115.1", "genai-prices==0.4.2"]
+RIVALS_DIRECTORY = Path(__file__).with_name(".rivals")
+MODEL = "gpt-4o"
+
+
+def main() -> None:
+    if not RIVALS_DIRECTORY.exists():
+        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--target", RIVALS_DIRECTORY, *RIVALS], check=True)
+    sys.path.insert(0, str(RIVALS_DIRECTORY))
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+    import genai_prices
+    import litellm
+
+    from pricing.definition import parse_definition
+    from pricing.quote import Terms, Usage, quote
+    from pricing.tariff import Tariff
+    from pricing.usage import read_usage
+
+    tariff, zone, now = Tariff(parse_definition(PRICES)), ZoneInfo("Asia/Shanghai"), datetime.now(UTC)
+    terms = Terms.of(Decimal("1.3"), "model", Decimal("0.95"))
+    usages = [_usage(random.Random(seed)) for seed in range(1000)]
+
+    def rate(price: Callable[[Any], Any], inputs: list[Any]) -> float:
+        return len(inputs) / min(timeit.repeat(lambda: [price(each) for each in inputs], number=1, repeat=9))
+
+    # The rivals get their own usage types ready made, so only our figure includes reading the provider's object.
+    theirs = [
+        genai_prices.Usage(
+            input_tokens=usage["prompt_tokens"],
+            cache_read_tokens=usage["prompt_tokens_details"]["cached_tokens"],
+            output_tokens=usage["completion_tokens"],
+        )
+        for usage in usages
+    ]
+    rivals = {
+        "litellm.cost_per_token": rate(
+            lambda usage: litellm.cost_per_token(model=MODEL, custom_llm_provider="openai", usage_object=usage),
+            [litellm.Usage(**usage) for usage in usages],
+        ),
+        "genai_prices.calc_price": rate(lambda usage: genai_prices.calc_price(usage, MODEL, provider_id="openai"), theirs),
+    }
+    ours = rate(lambda usage: quote(tariff, Usage(*read_usage("openai", usage)), now.astimezone(zone), terms), usages)
+    report = Report()
+    for name, each in rivals.items():
+        report.note(name, f"{each:,.0f} a second")
+    report.ratio("Read and price a usage object", ours, max(rivals.values()), 4)
+    report.print()
+
+
+def _usage(choose: random.Random) -> dict[str, Any]:
+    prompt, completion = int(2 ** choose.uniform(4, 16)), choose.randint(1, 2000)
+    return {
+        "prompt_tokens": prompt,
+        "completion_tokens": completion,
+        "total_tokens": prompt + completion,
+        "prompt_tokens_details": {"cached_tokens": choose.choice([0, choose.randint(0, prompt)]), "audio_tokens": 0},
+        "completion_tokens_details": {"reasoning_tokens": choose.choice([0, 0, choose.randint(0, completion)])},
+    }
