@@ -13,8 +13,9 @@ from tests.console.signin import link_path, signed_in
 from tests.site import at_once
 from wallets.accounts import find_account
 from wallets.models import Account
+from wallets.throttle.models import Attempts
 from zhangfang.console import access
-from zhangfang.console.models import Attempts, Login, SignInLink
+from zhangfang.console.models import Login, SignInLink
 
 PASSWORD = "correct horse"
 

@@ -16,15 +16,15 @@ from ledger import events
 from rebates.services import inviter_with_code
 from wallets.accounts import create_account
 from wallets.models import Account
+from wallets.throttle import attempts
 from wallets.tokens import digest
-from zhangfang.console import throttle
 from zhangfang.console.models import Login, SignInLink, new_stamp
 
 LINK_SECONDS = 600
 MAX_LINK_SECONDS = 24 * 3600
 SIGN_UP = "sign-up"
 
-# In one throttle.WINDOW. The limit on an account is the looser, so that a stranger cannot easily lock its owner out.
+# In one attempts.WINDOW. The limit on an account is the looser, so that a stranger cannot easily lock its owner out.
 GUESSES_FROM_AN_ADDRESS_AT_AN_ACCOUNT = 5
 GUESSES_AT_AN_ACCOUNT = 50
 GUESSES_FROM_AN_ADDRESS = 100
@@ -69,7 +69,7 @@ def use_password(account_id: str, password: str, address: str) -> Login | None:
         f"account {account_id}": GUESSES_AT_AN_ACCOUNT,
     }
     for name, limit in limits.items():
-        throttle.count(name, limit)
+        attempts.count(name, limit)
     login = Login.objects.filter(pk=account_id).exclude(password="").first()
     if login is None:
         make_password(password)  # to take as long
@@ -81,7 +81,7 @@ def use_password(account_id: str, password: str, address: str) -> Login | None:
     if not check_password(password, login.password, upgrade):
         return None
     for name in limits:
-        throttle.forgive(name)
+        attempts.forgive(name)
     return login
 
 
@@ -90,7 +90,7 @@ def has_password(account: Account) -> bool:
 
 
 def sign_up(account_id: str, password: str, invite_code: str, address: str) -> Login:
-    throttle.count(f"sign-up {address}", SIGN_UPS_FROM_AN_ADDRESS)
+    attempts.count(f"sign-up {address}", SIGN_UPS_FROM_AN_ADDRESS)
     inviter_id = inviter_with_code(invite_code) if invite_code else None
     with transaction.atomic():
         return set_password(create_account(account_id, SIGN_UP, inviter_id=inviter_id), password, SIGN_UP)

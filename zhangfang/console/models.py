@@ -35,11 +35,3 @@ class TeamInvitation(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(name="invited_once", fields=["team", "invitee"])]
-
-
-class Attempts(models.Model):
-    """How often something has been tried lately. zhangfang.console.throttle keeps it."""
-
-    digest = IdField(primary_key=True)
-    count = models.IntegerField()
-    expires_at = models.DateTimeField(db_index=True)

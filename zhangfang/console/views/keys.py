@@ -15,7 +15,7 @@ from common.limits import MAX_ID_LENGTH
 from wallets import tokens
 from wallets.meters import Meters, key_meter
 from wallets.models import Account, Period
-from zhangfang.console import throttle
+from wallets.throttle import attempts
 from zhangfang.console.forms import CapForm, posted
 from zhangfang.console.guard import actor, customer_page
 from zhangfang.console.paging import page_of
@@ -47,7 +47,7 @@ def keys(request: HttpRequest, account: Account) -> HttpResponse:
     form, secret = KeyForm(posted(request)), None
     if form.is_valid():
         with form.showing_refusals():
-            throttle.count(f"keys {account.pk}", NEW_KEYS_A_WINDOW)
+            attempts.count(f"keys {account.pk}", NEW_KEYS_A_WINDOW)
             # Shown in this answer: to redirect first, the secret would have to be stored.
             secret = tokens.create_key(account, actor(account), **form.changes())[1]
             form = KeyForm()

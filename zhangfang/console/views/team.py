@@ -15,7 +15,8 @@ from common.errors import Refusal
 from common.limits import MAX_ID_LENGTH
 from wallets.meters import Meters, member_meter
 from wallets.models import Account, Period, Team
-from zhangfang.console import charts, teams, throttle
+from wallets.throttle import attempts
+from zhangfang.console import charts, teams
 from zhangfang.console.forms import CapForm, asked_id, posted
 from zhangfang.console.guard import actor, customer_page
 from zhangfang.console.paging import PAGE_ROWS, page_of
@@ -37,7 +38,7 @@ def team(request: HttpRequest, account: Account) -> HttpResponse:
         form = InviteForm(posted(request))
         if form.is_valid():
             with form.showing_refusals():
-                throttle.count(f"invitations {owned.pk}", INVITATIONS_A_WINDOW)
+                attempts.count(f"invitations {owned.pk}", INVITATIONS_A_WINDOW)
                 teams.invite(owned, form.cleaned_data.pop("invitee"), actor(account), **form.cleaned_data)
                 messages.success(request, _("Invited. They join once they accept on their own team page."))
                 return redirect("console:team")
