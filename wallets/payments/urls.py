@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from wallets.payments.callbacks import callback
+
+urlpatterns = [path("payments/<slug:name>/callback", callback, name="payment-callback")]

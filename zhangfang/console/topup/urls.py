@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from zhangfang.console.topup import views
+
+urlpatterns = [
+    path("topup", views.top_up, name="topup"),
+    path("topup/<slug:number>", views.order, name="order"),
+]
