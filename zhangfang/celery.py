@@ -16,6 +16,7 @@ SECONDS_BETWEEN_RUNS = {
     "notices.tasks.find_notices": 5,
     "notices.tasks.send_notices": 2,
     "notices.tasks.forget_old_notices": 3600,
+    "wallets.payments.tasks.query_due_orders": 5,
     "wallets.tasks.sweep_expired_holds": 60,
     "zhangfang.tasks.clear_sessions": 3600,
 }

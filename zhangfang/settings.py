@@ -52,6 +52,7 @@ INSTALLED_APPS = [
     "zhangfang",
     "zhangfang.console",
     "zhangfang.console.selfserve",
+    "zhangfang.console.topup",
     "zhangfang.imports",
     "pgtrigger",
 ]
