@@ -4,10 +4,9 @@ FROM python:3.13-slim-trixie
 # pg_dump and psql, for `backup`, `restore` and `dbshell`. They must be as new as the server in compose.yaml.
 RUN apt-get update && apt-get install -y --no-install-recommends postgresql-client && rm -rf /var/lib/apt/lists/*
 
-COPY requirements/base.txt /tmp/
-RUN pip install --no-cache-dir --no-deps -r /tmp/base.txt
-COPY . /tmp/source
-RUN pip install --no-cache-dir --no-deps /tmp/source && useradd --create-home zhangfang
+COPY . /source
+RUN pip install --no-cache-dir --constraint /source/requirements/dev.txt "/source[alipay,wechatpay]" \
+    && useradd --create-home zhangfang
 
 USER zhangfang
 WORKDIR /home/zhangfang

@@ -1,6 +1,5 @@
 """The long form of the fault tests: `./run bench faults [NAME ...]`."""
 
-import sys
 import tempfile
 from argparse import ArgumentParser
 from pathlib import Path
@@ -8,11 +7,11 @@ from pathlib import Path
 from tests.faults.harness import FAULTS, LONG, harness
 
 
-def main(arguments: list[str]) -> None:
+def main() -> None:
     faults = {fault.__name__: fault for fault in FAULTS}
     parser = ArgumentParser(prog="./run bench faults", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(faults)}; all by default")
-    names = parser.parse_args(arguments).names or list(faults)
+    names = parser.parse_args().names or list(faults)
     if unknown := set(names) - set(faults):
         parser.error(f"no fault is called {min(unknown)}")
 
@@ -26,7 +25,3 @@ def main(arguments: list[str]) -> None:
                 f"| {load.outcomes['cut']:,} | {load.slowest_seconds:.1f} s | {load.longest_gap_seconds:.1f} s |",
                 flush=True,
             )
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

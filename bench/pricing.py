@@ -22,7 +22,9 @@ MODEL = "gpt-4o"
 
 def main() -> None:
     if not RIVALS_DIRECTORY.exists():
-        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--target", RIVALS_DIRECTORY, *RIVALS], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "pip", "install", "--quiet", "--target", RIVALS_DIRECTORY, *RIVALS], check=True
+        )
     sys.path.insert(0, str(RIVALS_DIRECTORY))
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     import genai_prices
@@ -54,7 +56,9 @@ def main() -> None:
             lambda usage: litellm.cost_per_token(model=MODEL, custom_llm_provider="openai", usage_object=usage),
             [litellm.Usage(**usage) for usage in usages],
         ),
-        "genai_prices.calc_price": rate(lambda usage: genai_prices.calc_price(usage, MODEL, provider_id="openai"), theirs),
+        "genai_prices.calc_price": rate(
+            lambda usage: genai_prices.calc_price(usage, MODEL, provider_id="openai"), theirs
+        ),
     }
     ours = rate(lambda usage: quote(tariff, Usage(*read_usage("openai", usage)), now.astimezone(zone), terms), usages)
     report = Report()

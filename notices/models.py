@@ -113,5 +113,7 @@ class Delivery(Outgoing):
     class Meta:
         verbose_name, verbose_name_plural = _("webhook delivery"), _("webhook deliveries")
         indexes = [
-            models.Index(name="delivery_due", fields=["webhook", "type", "next_attempt_at", "id"], condition=Q(state="pending"))
+            models.Index(
+                name="delivery_due", fields=["webhook", "type", "next_attempt_at", "id"], condition=Q(state="pending")
+            )
         ]

@@ -117,23 +117,38 @@ def _print_environment() -> None:
 
 
 def _manage(command: str, arguments: list[str]) -> None:
-    from django import setup
-    from django.core.management import execute_from_command_line
-
     line = ["zhangfang", command, *arguments]
     if command in ("help", "--help", "-h") and not arguments:
         print("\n".join(f"  {name:8}{purpose}" for name, purpose in OWN_COMMANDS.items()))
     if command in {"help", "--version", *NEED_NO_SERVERS} or {"--help", "-h"} & set(line):
         environment.fill_with_placeholders()
-        execute_from_command_line(line)
+        _run_django(line)
     elif command in NEED_ANY_DATABASE:
         with environment.throwaway():
-            execute_from_command_line(line)
+            _run_django(line)
     else:
-        with environment.completed(DataDir.from_environment()) as servers:
-            if command not in NEED_NO_TABLES and any(isinstance(server, Postgres) for server in servers):
-                from zhangfang.schema import migrate_if_behind
+        data, is_private = DataDir.from_environment(), "DATABASE_URL" in environment.missing()
+        if command == "backup" and is_private and not Postgres(data).cluster.exists():
+            raise SetupError(f"There is no database in {data.root} to back up. Set ZHANGFANG_DATA_DIR or DATABASE_URL.")
+        with environment.completed(data):
+            _run_django(line, migrate=is_private and command not in NEED_NO_TABLES)
 
-                setup()
-                migrate_if_behind()
-            execute_from_command_line(line)
+
+def _run_django(line: list[str], migrate: bool = False) -> None:
+    # Imported here, so that the supervisor does not carry Django.
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line, get_commands
+    from django.db import OperationalError
+
+    from zhangfang.schema import migrate_if_behind
+
+    try:
+        django.setup()
+        if migrate and line[1] in get_commands():
+            migrate_if_behind()
+        execute_from_command_line(line)
+    except (ImproperlyConfigured, OperationalError) as error:
+        if "--traceback" in line:
+            raise
+        raise SetupError(error) from error

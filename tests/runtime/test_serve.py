@@ -92,3 +92,14 @@ def test_help_lists_both_kinds_of_command_and_starts_no_server(tmp_path):
 def test_a_process_run_apart_is_refused_a_secret_of_its_own(tmp_path):
     apart = Installation(tmp_path, DATABASE_URL="postgresql:///none", REDIS_URL="redis+socket:///none")
     assert "Set ZHANGFANG_SECRET_KEY" in apart.run("worker", expect=1)
+
+
+def test_a_database_that_cannot_be_reached_is_named_without_a_traceback(tmp_path):
+    lost = Installation(tmp_path, DATABASE_URL="postgresql:///none?host=/nonexistent")
+    error = lost.run("serve", "--port", lost.port, expect=1)
+    assert "/nonexistent" in error
+    assert "Traceback" not in error
+
+
+def test_a_backup_of_the_wrong_directory_is_refused_rather_than_empty(tmp_path):
+    assert "no database" in Installation(tmp_path).run("backup", "books.dump", expect=1)

@@ -79,6 +79,9 @@ class Postgres(Server):
         return subprocess.run(probe).returncode == 0
 
     def _create_cluster(self, lock: int) -> None:
+        durable = self.settings["fsync"] == "on"
+        if durable:  # Someone who mistyped the directory must not take the empty books for theirs.
+            print(f"Creating a new database in {self.data.root}", file=sys.stderr)
         # Built aside and renamed, so that an interrupted first start leaves no half-made cluster.
         draft = self.cluster.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
@@ -87,7 +90,7 @@ class Postgres(Server):
             owner = _unprivileged_user()
             os.chown(draft, owner.pw_uid, owner.pw_gid)
         initdb = ["--username", NAME, "--auth-local=trust", "--auth-host=reject", "--encoding=UTF8", "--locale=C"]
-        if self.settings["fsync"] == "off":
+        if not durable:
             initdb.append("--no-sync")
         with _as_owner_of(draft, lock) as (path, options):
             _run([self.bin / "initdb", "-D", path, *initdb], **options)
