@@ -1,5 +1,6 @@
 """Locking many customers' wallets at once, without letting one blocked wallet hold up the others."""
 
+import time
 from collections.abc import Callable, Set
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from ledger.books import LOCK_WALLETS, Books
 
 T = TypeVar("T")
 MAX_ATTEMPTS = 5
+LOOKS, SECONDS_BETWEEN_LOOKS = 10, 0.005
 
 # Wallets that outlasted a lock timeout. This process probes them, and does not wait for them again until one is free.
 _blocked: set[int] = set()
@@ -29,12 +31,20 @@ def with_wallets(wallet_ids: Set[int], work: Callable[[Books], T]) -> T:
                 return work(Books(wallet_ids - blocked))
         except DatabaseError as error:
             if isinstance(error.__cause__, LockNotAvailable):
-                if _probe(wallet_ids) <= blocked:
+                if _find_blocked(wallet_ids) <= blocked:
                     raise  # something other than a wallet is locked
             # A unique violation is another server storing the same request first. The next attempt sees its row.
             elif not isinstance(error.__cause__, UniqueViolation | DeadlockDetected):
                 raise
     raise Unavailable("Other transactions kept getting in the way.")
+
+
+def _find_blocked(wallet_ids: Set[int]) -> Set[int]:
+    """One look is not enough: any busy wallet is locked for a moment now and then."""
+    for _ in range(LOOKS):
+        wallet_ids = _probe(wallet_ids)
+        time.sleep(SECONDS_BETWEEN_LOOKS)
+    return wallet_ids
 
 
 def _probe(wallet_ids: Set[int]) -> Set[int]:

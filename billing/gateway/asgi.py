@@ -1,12 +1,13 @@
 """The front of the web server. It answers the gateway's routes itself, several times faster than Django could."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
 from billing.answers import Answer
 from billing.gateway.routes import Gateway, Route
 from common import json
-from common.errors import Invalid, MethodNotAllowed, Refusal, TooLarge
+from common.errors import Invalid, MethodNotAllowed, Refusal, TooLarge, Unavailable
 from common.limits import MAX_BODY_BYTES
 
 Message = MutableMapping[str, Any]
@@ -14,6 +15,7 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
+SUSPICIOUS_SECONDS = 3
 _JSON = [(b"content-type", b"application/json")]
 
 
@@ -67,7 +69,21 @@ class Front:
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
-        await self._rest({**scope, "headers": headers}, receive_again, send)
+        answering = given_up = False
+
+        async def send_unless_given_up(message: Message) -> None:
+            nonlocal answering
+            answering = True
+            if not given_up:
+                await send(message)
+
+        django = asyncio.ensure_future(self._rest({**scope, "headers": headers}, receive_again, send_unless_given_up))
+        # Slow work may take its time, but a caller must not hang with a database that has gone silent.
+        while not (await asyncio.wait([django], timeout=SUSPICIOUS_SECONDS))[0] and not answering:
+            if (await self._gateway.health()).status != 200 and not answering:
+                given_up = True
+                raise Unavailable
+        await django
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
