@@ -8,7 +8,6 @@ import pytest
 from django.db import transaction
 from django.db.models import F
 
-from billing.audit import audit
 from notices import deliveries, feed, outbox
 from notices.audit import CHECKS
 from notices.models import Delivery, Unread
@@ -220,8 +219,7 @@ def test_old_deliveries_are_forgotten_unless_they_still_wait(site, receiver):
 def test_the_audit_sees_an_event_that_was_queued_twice(site, receiver):
     pay(site, "r")
     find_notices()
-    assert [finding.faults for finding in audit(CHECKS)] == [0]
     Unread.objects.update(first_id=F("first_id") - 1)
     find_notices()
-    assert [finding.faults for finding in audit(CHECKS)] == [1]
+    assert site.audit() == list(CHECKS)
     Delivery.objects.all().delete()
