@@ -1,6 +1,7 @@
 """Money that enters or leaves a wallet other than for a call. Each reference moves money once."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -11,6 +12,13 @@ from ledger import events
 from ledger.books import Books
 from ledger.models import Kind, Transfer
 from wallets.models import Owner
+
+
+class Posting(NamedTuple):
+    owner: Owner
+    amount_micro: int
+    reference: str
+    note: str = ""
 
 
 def top_up(
@@ -31,22 +39,34 @@ def adjust(owner: Owner, amount_micro: int, reference: str, actor: str, *, reaso
     return post_once(owner, Kind.ADJUSTMENT, amount_micro, reference, actor, note=reason)
 
 
-@transaction.atomic
 def post_once(
     owner: Owner, kind: Kind, amount_micro: int, reference: str, actor: str, *, note: str = "", via: str = ""
 ) -> tuple[Transfer, bool]:
-    if not reference:
+    (is_new,) = post_many(kind, [Posting(owner, amount_micro, reference, note)], actor, via=via)
+    return Transfer.objects.get(kind=kind, via=via, reference=reference), is_new
+
+
+@transaction.atomic
+def post_many(kind: Kind, postings: Sequence[Posting], actor: str, *, via: str = "") -> list[bool]:
+    """Post all or none. Answers whether each is new."""
+    references = sorted({posting.reference for posting in postings})
+    if "" in references:
         raise Invalid(_("A reference is required."), "reference")
-    books = Books([owner.wallet_id])
-    db.take_turn(f"reference {reference}")  # the wallet's lock does not stop the same reference for another wallet
-    same_reference = Transfer.objects.filter(kind=kind, via=via, reference=reference)
-    if first := same_reference.first():
-        if (first.wallet_id, first.amount_micro, first.note) != (owner.wallet_id, amount_micro, note):
+    books = Books({posting.owner.wallet_id for posting in postings})
+    for reference in references:
+        db.take_turn(f"reference {reference}")  # a wallet's lock does not stop the same reference for another wallet
+    earlier = Transfer.objects.filter(kind=kind, via=via, reference__in=references).exclude(reference="")
+    used = {row[0]: row[1:] for row in earlier.values_list("reference", "wallet_id", "amount_micro", "note")}
+    logged = {"type": f"wallet.{kind.value}", "actor": actor, "occurred_at": db.now()}
+    log, are_new = [], []
+    for owner, amount_micro, reference, note in postings:
+        is_new, content = reference not in used, (owner.wallet_id, amount_micro, note)
+        if used.setdefault(reference, content) != content:
             raise Conflict(_("This reference was already used with another wallet, amount or note."), "reference")
-        return first, False
-    books.post(owner.wallet_id, kind.value, amount_micro, via=via, reference=reference, note=note, actor=actor)
-    books.save()
-    named: dict[str, Any] = {owner.kind: owner.pk}
-    detail = {"reference": reference, "via": via, "note": note}
-    events.log(f"wallet.{kind.value}", actor, amount_micro=amount_micro, detail=detail, **named)
-    return same_reference.get(), True
+        if is_new:
+            books.post(owner.wallet_id, kind.value, amount_micro, via=via, reference=reference, note=note, actor=actor)
+            detail = {"reference": reference, "via": via, "note": note}
+            log.append(logged | {owner.kind: owner.pk, "amount_micro": amount_micro, "detail": detail})
+        are_new.append(is_new)
+    books.save(events.log_many(log))
+    return are_new
