@@ -1,0 +1,24 @@
+import io
+import json
+from typing import NamedTuple
+
+from django.core.management import CommandError, call_command
+
+
+class Run(NamedTuple):
+    status: int
+    text: str
+
+
+def run(command, *arguments):
+    out = io.StringIO()
+    try:
+        call_command(command, *map(str, arguments), stdout=out)
+    except CommandError as error:
+        return Run(error.returncode, out.getvalue() + str(error))
+    return Run(0, out.getvalue())
+
+
+def write_json(path, value):
+    path.write_text(json.dumps(value))
+    return path

@@ -1,0 +1,237 @@
+import csv
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import bcrypt
+import pytest
+
+from ledger.models import Event, Transfer
+from pricing.models import PriceVersion
+from tests.imports.running import run, write_json
+from wallets.models import Account, ApiKey
+from zhangfang.console.access import use_password
+
+DOLLAR = 500_000
+SECRET = "k" * 44 + "WXYZ"
+PASSWORD = bcrypt.hashpw(b"an old password", bcrypt.gensalt(4, b"2a")).decode()
+MODEL = {"model_name": "chat", "quota_type": 0, "model_ratio": 1.25, "completion_ratio": 4, "model_price": 0}
+
+
+def user(id, username, **columns):
+    usual = {"quota": DOLLAR, "status": 1, "role": 1, "group": "default", "inviter_id": 0, "aff_quota": 0}
+    return {"id": id, "username": username, "password": PASSWORD, "email": "", "deleted_at": "NULL"} | usual | columns
+
+
+def key(**columns):
+    usual = {"user_id": 1, "key": SECRET, "name": "laptop", "status": 1, "expired_time": -1, "remain_quota": 0}
+    limits = {"model_limits_enabled": "f", "model_limits": "", "allow_ips": "\\N", "group": "", "deleted_at": ""}
+    return usual | {"unlimited_quota": "t"} | limits | columns
+
+
+def without(row, *columns):
+    return {name: value for name, value in row.items() if name not in columns}
+
+
+@pytest.fixture
+def move(site, tmp_path):
+    def move(*options, models=None, ratios=None, **tables):
+        arguments = ["--rate", "7.3", "--yes", *options]
+        for name, rows in tables.items():
+            with (tmp_path / f"{name}.csv").open("w", newline="") as file:
+                csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+            arguments += [f"--{name}", file.name]
+        if models:
+            answer = {"success": True, "data": models, "group_ratio": ratios}
+            arguments += ["--pricing", write_json(tmp_path / "pricing.json", answer)]
+        return run("import_new_api", *arguments)
+
+    return move
+
+
+def imported():
+    return without(PriceVersion.objects.get(model__name="chat").fields, "chars_per_token")
+
+
+def test_a_moved_customer_calls_with_the_old_key_and_pays_the_old_price(site, move):
+    tables = {"users": [user(1, "alice", group="vip")], "keys": [key()]}
+    result = move(models=[MODEL], ratios={"default": 1, "vip": 0.8}, **tables)
+    assert result.status == 0
+    assert SECRET not in result.text + str(list(Event.objects.values()))
+    assert site.available(api_key=f"sk-{SECRET}") == Decimal("7.3")
+    site.spend("alice", model="chat", usage_format="openai", usage={"prompt_tokens": 1000, "completion_tokens": 500})
+    # There: (1,000 + 500 x 4) x 1.25 x 0.8 = 3,000 quota.
+    assert site.balance("alice") == Decimal("7.3") * (DOLLAR - 3000) / DOLLAR
+
+    events = Event.objects.count()
+    assert "0 to change, 3 already done" in move(models=[MODEL], ratios={"vip": 0.8}, **tables).text
+    assert Event.objects.count() == events
+
+
+def test_every_quota_of_the_export_is_accounted_for(site, move):
+    result = move(
+        users=[
+            user(1, "alice", quota=3 * DOLLAR, aff_quota=DOLLAR),
+            user(2, "bob", quota=-2 * DOLLAR, aff_quota=DOLLAR),
+            user(3, "gone", quota=2 * DOLLAR, deleted_at="2026-01-01 00:00:00"),
+            user(4, "odd", quota=10 * DOLLAR, group="unheard-of"),
+            user(5, "crumb", quota=1),
+        ]
+    )
+    assert (
+        "  Balances in the export: 109.500015 yuan, with 14.600000 of unmoved rewards\n"
+        "  Deleted users: -14.600000\n"
+        "  Other rows not taken: -73.000000\n"
+        "  Negative balances, not carried over: +7.300000\n"
+        "  Opening balances: 29.200015 yuan for 3 accounts\n"
+    ) in result.text
+    assert "Opening balances in the ledger: 29.200015 yuan" in result.text
+    assert "bob: Owes 7.300000 yuan" in result.text
+    assert [site.balance(name) for name in ("alice", "bob")] == [Decimal("29.2"), 0]
+    assert set(Transfer.objects.values_list("kind", "system_account")) == {("opening", "opening_balances")}
+
+
+def test_a_row_that_was_left_out_goes_in_once_it_is_mended(site, move):
+    users = [user(1, "alice", group="vip"), user(2, "bob", inviter_id=1)]
+    assert "--group-ratio vip=RATIO" in move(users=users, keys=[key()]).text
+    assert move("--group-ratio", "vip=0.5", users=users, keys=[key()]).status == 0
+    assert [site.balance(name) for name in ("alice", "bob")] == [Decimal("7.3")] * 2
+    assert (Account.objects.get(pk="bob").inviter_id, ApiKey.objects.get().account_id) == ("alice", "alice")
+
+
+def test_a_later_export_credits_nothing_but_revokes_what_was_disabled(site, move):
+    move(users=[user(1, "alice")], keys=[key()])
+    result = move(users=[user(1, "alice", quota=2 * DOLLAR)], keys=[key(status=2)])
+    assert "It opened with 7.300000 yuan; this export gives 14.600000" in result.text
+    assert site.balance("alice") == Decimal("7.3")
+    assert site.authorize(api_key=f"sk-{SECRET}").status_code == 422
+
+
+def test_a_user_never_takes_over_someone_elses_account(site, move):
+    site.account("alice", "100")
+    assert "Someone else has the account" in move(users=[user(1, "alice")], keys=[key()]).text
+    assert (site.balance("alice"), ApiKey.objects.count()) == (100, 0)
+    assert move("--prefix", "old-", users=[user(1, "alice")], keys=[key()]).status == 0
+    assert site.available(api_key=f"sk-{SECRET}") == Decimal("7.3")
+
+
+def test_inviters_are_kept_in_any_order_but_not_in_a_cycle(move):
+    users = [user(1, "a", inviter_id=2), user(2, "b", inviter_id=3), user(3, "c", inviter_id=1)]
+    result = move(users=[*users, user(4, "d", inviter_id=99), user(5, "e", inviter_id=4)])
+    assert dict(Account.objects.values_list("id", "inviter")) == {"a": "b", "b": None, "c": "a", "d": None, "e": "d"}
+    assert "b: An account cannot be invited by itself or by someone it brought in" in result.text
+
+
+def test_customers_keep_their_passwords_and_administrators_do_not(move):
+    move(users=[user(1, "root", role=100), user(2, "bob"), user(3, "barred", status=2)])
+    assert not use_password("root", "an old password", "127.0.0.1")
+    assert not use_password("bob", "long" * 50, "127.0.0.1")
+    assert use_password("bob", "an old password", "127.0.0.1")
+    assert list(Account.objects.filter(suspended=True).values_list("id", flat=True)) == ["barred"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "status", "available"),
+    [
+        ({"unlimited_quota": "0", "remain_quota": DOLLAR // 10}, 200, "0.730000"),
+        ({"unlimited_quota": "0", "remain_quota": 100 * DOLLAR}, 200, "7.300000"),
+        ({"unlimited_quota": "false", "remain_quota": -5}, 402, None),
+        ({"key": f"sk-{SECRET}", "group": "default", "model_limits": "switched-off"}, 200, "7.300000"),
+        ({"status": 2}, 422, None),
+        ({"status": 3}, 422, None),
+        ({"status": 4}, 402, None),
+        ({"expired_time": 1_000_000_000}, 422, None),
+        ({"deleted_at": "2026-01-01"}, 422, None),
+    ],
+)
+def test_a_key_can_do_no_more_than_it_could(site, move, columns, status, available):
+    assert move(users=[user(1, "alice")], keys=[key(**columns)]).status == 0
+    answer = site.authorize(api_key=f"sk-{SECRET}")
+    assert (answer.status_code, answer.json().get("available")) == (status, available)
+
+
+def test_a_keys_quota_is_a_cap_for_life_and_its_expiry_is_kept(move):
+    move(users=[user(1, "alice")], keys=[key(unlimited_quota=0, remain_quota=DOLLAR, expired_time=4_102_444_800)])
+    stored = ApiKey.objects.values_list("cap_micro", "cap_period", "expires_at", "hint").get()
+    assert stored == (7_300_000, "lifetime", datetime(2100, 1, 1, tzinfo=UTC), "WXYZ")
+
+
+@pytest.mark.parametrize("limit", [{"model_limits_enabled": 1}, {"allow_ips": "192.0.2.1\n192.0.2.2"}, {"group": "x"}])
+def test_a_restricted_key_is_widened_only_on_request(move, limit):
+    tables = {"users": [user(1, "alice")], "keys": [key(**limit)]}
+    assert ("is limited to" in move(**tables).text, ApiKey.objects.count()) == (True, 0)
+    assert ("is no longer limited" in move("--widen-keys", **tables).text, ApiKey.objects.count()) == (True, 1)
+
+
+def test_an_export_that_hides_restrictions_is_refused(move):
+    result = move(users=[user(1, "alice")], keys=[without(key(), "allow_ips")])
+    assert (result.status, "allow_ips" in result.text, Account.objects.count()) == (1, True, 0)
+
+
+def test_one_apis_tables_are_read_too(move):
+    users = [without(each, "aff_quota", "deleted_at") for each in (user(1, "alice"), user(2, "gone", status=3))]
+    plain = without(
+        key(models="", subnet=""), "model_limits_enabled", "model_limits", "allow_ips", "group", "deleted_at"
+    )
+    move(
+        users=users, keys=[plain, plain | {"key": "m" * 48, "models": "chat"}, plain | {"key": "n" * 48, "user_id": 2}]
+    )
+    assert list(ApiKey.objects.values_list("account", "hint")) == [("alice", "WXYZ")]
+    assert Account.objects.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [({"quota": "5E+14"}, "not a whole number"), ({"quota": 5 * 10**14}, "is above"), ({"id": 1}, "An earlier row")],
+)
+def test_a_bad_user_is_listed_with_the_cause(move, columns, cause):
+    result = move(users=[user(1, "alice"), user(2, "bob") | columns])
+    assert cause in result.text.partition("users.csv row 3 (bob): ")[2]
+    assert Account.objects.count() == 1
+
+
+def test_ratios_become_yuan_for_a_million_tokens(move):
+    move(
+        "--quota-per-unit",
+        "250000",
+        models=[MODEL | {"cache_ratio": 0.1, "audio_ratio": 2, "audio_completion_ratio": 3}],
+    )
+    assert imported()["prices"] == {
+        "input_text": "36.5",
+        "output_text": "146",
+        "cache_read": "3.65",
+        "cache_write_5m": "45.625",
+        "cache_write_1h": "73",
+        "input_audio": "73",
+        "output_audio": "219",
+    }
+
+
+def test_a_price_for_a_call_is_in_dollars(move):
+    move(models=[MODEL | {"quota_type": 1, "model_price": 0.04}])
+    assert imported() == {"prices": {"per_call": "0.292"}}
+
+
+def test_an_expression_by_length_becomes_tiers(move):
+    expression = 'v1:len <= 200000 ? tier("short", p * 1 + c * 10) : tier("long", p * 2 + c * 20)'
+    move(models=[MODEL | {"billing_mode": "tiered_expr", "billing_expr": expression}])
+    assert imported() == {
+        "prices": {"input_text": "7.3", "output_text": "73"},
+        "tiers": [{"min_input": 200_001, "prices": {"input_text": "14.6", "output_text": "146"}}],
+    }
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        MODEL | {"model_ratio": 37.5},
+        MODEL | {"model_name": "chat-*"},
+        without(MODEL, "completion_ratio"),
+        *(
+            MODEL | {"billing_mode": "tiered_expr", "billing_expr": expression}
+            for expression in ("", "p * 2 + p * 3", "p * 2 + 5", 'tier("a", p * 2) * 2', 'hour("UTC") < 8 ? p : p * 2')
+        ),
+    ],
+)
+def test_a_price_that_cannot_be_carried_over_is_never_guessed(move, model):
+    assert move(models=[model]).status == 3
+    assert not PriceVersion.objects.filter(model__name__startswith="chat").exists()

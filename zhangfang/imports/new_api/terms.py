@@ -1,0 +1,25 @@
+"""What the operator states about the old site."""
+
+from decimal import Decimal
+from typing import NamedTuple
+
+from ledger.money import EXACT, MICRO
+
+QUOTA_PER_UNIT = 500_000
+
+
+class Terms(NamedTuple):
+    rate: Decimal  # yuan for one of the old site's "dollars"
+    quota_per_unit: int = QUOTA_PER_UNIT
+    prefix: str = ""
+    widen_keys: bool = False
+
+    def micro(self, quota: int) -> int:
+        """Rounded once, half away from zero."""
+        yuan, per = self.rate.as_integer_ratio()
+        per *= self.quota_per_unit
+        rounded = (2 * abs(quota) * yuan * MICRO + per) // (2 * per)
+        return -rounded if quota < 0 else rounded
+
+    def yuan(self, dollars: Decimal) -> Decimal:
+        return EXACT.multiply(dollars, self.rate)
