@@ -102,6 +102,25 @@ def test_the_call_log_and_its_csv_take_the_same_filters(site, alice):
         assert [row.split(",")[0] for row in rows] == wanted
 
 
+def test_a_keys_calls_are_all_found_whether_or_not_the_daily_totals_have_them_yet(site, alice):
+    key = site.key("alice")["id"]
+
+    def found():
+        return [call.request_id for call in alice.get(f"/console/calls?key={key}").context["calls"]]
+
+    assert found() == []
+    site.spend("alice", request_id="counted", key_id=key, occurred_at=days_ago(5).isoformat())
+    site.catch_up()
+    midnight = days_ago(0).replace(hour=0, minute=0, second=0, microsecond=0)
+    late = {"late": midnight - timedelta(days=9), "new": midnight}
+    calls = [site.call("alice", request_id=id, key_id=key, occurred_at=at.isoformat()) for id, at in late.items()]
+    site.ok("POST", "/settle/batch", {"calls": calls})
+
+    assert found() == ["new", "counted", "late"]
+    site.catch_up()
+    assert found() == ["new", "counted", "late"]
+
+
 def test_a_bill_has_selling_prices_and_only_the_rows_that_were_used(site, alice):
     rules = {"tiers": [{"min_input": 1001}], "time_multipliers": [ALL_DAY | {"output": "0.5"}]}
     site.ok("POST", "/models", {"name": "m", "prices": PRICES | {"web_search": "0.01"}, "multiplier": "1.5", **rules})

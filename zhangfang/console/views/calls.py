@@ -1,14 +1,17 @@
+from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import BigIntegerField, Min, Q, QuerySet
+from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
 
 from billing import call_log, exports
-from billing.models import Call, DailyTotal
+from billing.models import Call, DailyTotal, Pending
 from billing.receipts import logged_call
+from common.days import start_of
 from common.limits import MAX_ID_LENGTH
 from pricing.counters import LABELS
 from pricing.models import PricedModel
@@ -36,9 +39,32 @@ class CallFilter(PeriodForm):
 
     def calls(self) -> QuerySet[Call]:
         given, (start, end) = self.cleaned_data, self.bounds()
-        asked = {"model": given["model"], "key": given["key"], "occurred_at__gte": start, "occurred_at__lt": end}
-        calls = call_log.calls().filter(account=self.account, **{name: value for name, value in asked.items() if value})
-        return calls.filter(Q(request_id=given["search"]) | Q(trace_id=given["search"])) if given["search"] else calls
+        alike = _given(model=given["model"], key_id=given["key"] and given["key"].pk)
+        period = _given(occurred_at__gte=start, occurred_at__lt=end)
+        calls = call_log.calls().filter(account=self.account, **alike, **period)
+        if given["search"]:
+            return calls.filter(Q(request_id=given["search"]) | Q(trace_id=given["search"]))
+        if alike:
+            days = _given(date__gte=given["start"], date__lte=given["end"])
+            return _within_days_used(calls, DailyTotal.objects.filter(account=self.account.pk, **alike, **days))
+        return calls
+
+
+def _given(**lookups: Any) -> dict[str, Any]:
+    return {lookup: value for lookup, value in lookups.items() if value}
+
+
+def _within_days_used(calls: QuerySet[Call], totals: QuerySet[DailyTotal]) -> QuerySet[Call]:
+    """The same calls, without a walk through all that the account did before and after it used a model or key."""
+    # The queue is read first: a call that leaves it meanwhile is then in the totals.
+    queued = Pending.objects.filter(is_refund=False).aggregate(first=Min(Cast("call_ids__0", BigIntegerField())))
+    days = []
+    if queued["first"]:
+        days += [moment.date() for moment in calls.filter(pk__gte=queued["first"]).datetimes("occurred_at", "day")]
+    days += totals.dates("date", "day")
+    if not days:
+        return calls.none()
+    return calls.filter(occurred_at__gte=start_of(min(days)), occurred_at__lt=start_of(max(days) + timedelta(days=1)))
 
 
 @customer_page
