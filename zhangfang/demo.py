@@ -85,7 +85,7 @@ TRAFFIC = {
     "demo-image": (5, ["north"]),
 }
 # Each account's calls on a weekday, and its top-up in yuan.
-CUSTOMERS = {"alice": (42, 300), "bob": (24, 20), "carol": (16, 20), "dave": (20, 100), "erin": (10, 50)}
+CUSTOMERS = {"alice": (42, 300), "bob": (24, 20), "carol": (16, 20), "dave": (20, 200), "erin": (10, 100)}
 BUSY_HOURS = [2, 1, 1, 1, 1, 1, 1, 2, 4, 8, 10, 10, 6, 7, 10, 10, 10, 9, 6, 5, 6, 6, 5, 3]
 
 

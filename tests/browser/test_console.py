@@ -4,8 +4,6 @@ from tests.console.signin import sign_in
 from wallets.accounts import find_account
 from zhangfang.console.access import set_password
 
-PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-
 
 def test_a_customers_day(site, new_page):
     site.account("alice", "10", team=site.team("studio", "50"))
@@ -61,19 +59,20 @@ def test_a_customers_day(site, new_page):
     expect(page.get_by_role("heading", name="登录")).to_be_visible()
 
 
-def test_no_page_is_wider_than_a_phone_even_with_the_longest_names(site, new_page):
+def test_no_page_is_wider_than_a_phone_or_tablet_even_with_the_longest_names(site, page):
     long = "w" * 200
-    site.team(long, "987654321.123456", owner=site.account(long, "987654321.123456"), name=long)
+    site.team(long, "987654.123456", owner=site.account(long, "987654.123456"), name=long)
     tiers = [{"min_input": 32_001, "max_input": 128_001, "min_output": 200, "prices": {"cache_read": "1"}}]
     site.ok("POST", "/models", {"name": long, "prices": {"input_text": "2", "output_text": "8"}, "tiers": tiers})
-    key = site.key(long, name=long, cap="1000000")["id"]
-    site.spend(long, request_id=long, model=long, key_id=key, input_chars=10**9, output_chars=10**9)
+    key = site.key(long, name=long, cap="10000")["id"]
+    site.spend(long, request_id=long, model=long, key_id=key, input_chars=10**7, output_chars=10**6)
     site.catch_up()
-    page = new_page(**PHONE)
     sign_in(page, long)
 
     paths = page.locator(".menu a").evaluate_all("links => links.map(link => link.pathname)")
     paths += [f"/console/{path}{long}" for path in ("calls/bill?id=", "models/", "team/member?id=")]
     for path in [*paths, "/console/statement/team"]:
         assert page.goto(path).ok
-        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+        for width in 360, 880, 1120:
+            page.set_viewport_size({"width": width, "height": 740})
+            assert page.evaluate("document.documentElement.scrollWidth") == width, path

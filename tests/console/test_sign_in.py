@@ -205,6 +205,14 @@ def test_sign_up_is_closed_by_default(site):
     assert "Create an account" not in text(Client().get("/console/sign-in"))
 
 
+def test_a_weak_password_is_explained_in_chinese(site):
+    site.ok("PATCH", "/site", {"signup_open": True})
+
+    assert "密码太短，至少需要 8 位。" in text(
+        sign_up("bob", Client(headers={"Accept-Language": "zh-CN"}), password="q")
+    )
+
+
 def test_an_invite_link_signs_a_customer_up_under_its_owner(site):
     site.ok("PATCH", "/site", {"signup_open": True})
     link, client = urlsplit(signed_in(site.account("alice")).get("/console/invitations").context["link"]), Client()

@@ -9,12 +9,19 @@ from django import forms
 from django.contrib.auth.password_validation import validate_password
 from django.http import Http404, HttpRequest, QueryDict
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext_lazy
 
 from common.admin.forms import DayField
 from common.days import start_of
 from common.errors import Refusal
 from ledger.forms import YuanField
 from wallets.models import Period
+
+# Django's own message, named here because its Chinese catalogue lacks it.
+_TOO_SHORT = ngettext_lazy(
+    "This password is too short. It must contain at least %d character.",
+    "This password is too short. It must contain at least %d characters.",
+)
 
 
 def posted(request: HttpRequest) -> QueryDict | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import template
 from django.conf import settings
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.dates import WEEKDAYS_ABBR
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
@@ -24,9 +24,9 @@ PRICE_DIGITS = 3
 @register.filter
 def figure(micro: int) -> str:
     """An exact amount for a headline, with what is finer than a fen set small."""
-    whole, _point, decimals = yuan(micro).partition(".")
     if abs(micro) < MICRO:
         return yuan(micro)
+    whole, _point, decimals = yuan(micro).partition(".")
     return format_html("{}.{}<small>{}</small>", whole, decimals[:2], decimals[2:])
 
 
@@ -123,9 +123,5 @@ def alerts_are_on() -> bool:
 @register.inclusion_tag("console/menu_entry.html", takes_context=True)
 def menu_entry(context: dict[str, Any], name: str, label: str) -> dict[str, Any]:
     """The entry is current on its own page and on all below it."""
-    try:
-        url = reverse(f"console:{name}")
-    except NoReverseMatch:
-        return {}
-    path = context["request"].path
+    url, path = reverse(f"console:{name}"), context["request"].path
     return {"url": url, "icon": name, "label": label, "is_current": path == url or path.startswith(f"{url}/")}
