@@ -103,3 +103,8 @@ def test_a_database_that_cannot_be_reached_is_named_without_a_traceback(tmp_path
 
 def test_a_backup_of_the_wrong_directory_is_refused_rather_than_empty(tmp_path):
     assert "no database" in Installation(tmp_path).run("backup", "books.dump", expect=1)
+
+
+@pytest.mark.parametrize(("name", "url"), [("DATABASE_URL", "sqlite:///books"), ("REDIS_URL", "localhost:6379")])
+def test_an_address_of_the_wrong_kind_is_refused(tmp_path, name, url):
+    assert f"{name} must start with" in Installation(tmp_path, **{name: url}).run("audit", expect=1)

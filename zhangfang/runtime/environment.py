@@ -1,6 +1,7 @@
 """Fills in the settings that the environment leaves out."""
 
 import os
+import re
 import secrets
 import tempfile
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from zhangfang.runtime.data_dir import DataDir
+from zhangfang.runtime.errors import SetupError
 from zhangfang.runtime.postgres import Postgres, ThrowawayPostgres
 from zhangfang.runtime.redis import Redis
 from zhangfang.runtime.servers import Server, using
@@ -22,6 +24,9 @@ def missing() -> list[str]:
 @contextmanager
 def completed(data: DataDir, postgres: type[Postgres] = Postgres) -> Iterator[list[Server]]:
     """Stand in for whatever is missing with the data directory's own, and yield the private servers in use."""
+    for name, scheme in ("DATABASE_URL", "postgres"), ("REDIS_URL", "redis"):
+        if name not in missing() and not re.match(rf"{scheme}[a-z+]*://", os.environ[name]):
+            raise SetupError(f"{name} must start with {scheme}://. Leave it unset for a private server.")
     if not (absent := missing()):
         yield []
         return
