@@ -18,6 +18,7 @@ SECONDS_BETWEEN_RUNS = {
     "notices.tasks.forget_old_notices": 3600,
     "wallets.payments.tasks.query_due_orders": 5,
     "wallets.tasks.sweep_expired_holds": 60,
+    "zhangfang.backoffice.tasks.rank_customers": 600,
     "zhangfang.tasks.clear_sessions": 3600,
 }
 app.conf.beat_schedule = {

@@ -123,7 +123,11 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = True
-AXES_VERBOSE = False
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_CLIENT_IP_CALLABLE = "zhangfang.backoffice.logins.login_address"
+AXES_LOCKOUT_TEMPLATE = "backoffice/locked_out.html"
+AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # the price editor, with every list of rules full
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["wallets.api.authentication.Bearer"],

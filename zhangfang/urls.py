@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 from common.api.formats import no_such_route
+from zhangfang.backoffice.find import find
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/console/")),
@@ -11,6 +12,7 @@ urlpatterns = [
     path("", include("wallets.payments.urls")),
     path("", include("zhangfang.console.urls")),
     path("", include("zhangfang.metrics")),
+    path("admin/search/", admin.site.admin_view(find), name="find"),  # in place of the theme's search
     path("admin/", admin.site.urls),
     path("i18n/", include("django.conf.urls.i18n")),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="openapi")),

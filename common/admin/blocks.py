@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from django.contrib.admin.utils import quote
@@ -12,7 +12,7 @@ from django.db import models
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import conditional_escape, format_html
+from django.utils.html import conditional_escape, format_html, format_html_join
 from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 from django.utils.text import capfirst
@@ -21,11 +21,12 @@ from django.utils.translation import gettext as _
 from common import keyset
 
 ROWS_A_PAGE = 50
+ROWS_A_PANEL = 10
 BLANK = "—"
 
 
 class Column(NamedTuple):
-    """A column of a table, or one of a row's facts. `style` is "number", "wrap" or nothing."""
+    """A column of a table, or one of a row's facts. `style` is "number", "wrap", "id" (cut short) or nothing."""
 
     label: Any
     value: Callable[[Any], Any]
@@ -62,7 +63,7 @@ def shown(value: Any) -> SafeString:
     return conditional_escape(value)
 
 
-def url_of(model: Any, key: Any = None, page: str = "", **query: Any) -> str:
+def url_of(model: Any, key: Any = None, /, page: str = "", **query: Any) -> str:
     """The address of a model's list, of the row with this key, or of one of their pages.
 
     `model` is a class, or "app.model" to reach an app that cannot be imported from here.
@@ -86,6 +87,15 @@ def badge(text: Any, tone: str = "") -> SafeString:
     return format_html('<span class="zf-badge {}">{}</span>', tone, text)
 
 
+def joined(parts: Iterable[Any], separator: str = " ") -> SafeString:
+    return format_html_join(separator, "{}", ((shown(part),) for part in parts if part))
+
+
+def count_up_to(rows: models.QuerySet[Any, Any], most: int) -> int:
+    """Counts no further than `most`, so it costs the same however many rows match."""
+    return rows.order_by().values("pk")[:most].count()
+
+
 @dataclass
 class Table:
     template_name = "admin/blocks/table.html"
@@ -97,6 +107,7 @@ class Table:
     more_url: str = ""
     first_url: str = ""
     next_url: str = ""
+    is_short: bool = False  # scrolls within a few rows' height
 
     @classmethod
     def paged(
@@ -111,6 +122,14 @@ class Table:
             query["cursor"] = following
             table.next_url = f"?{query.urlencode()}"
         return table
+
+    @classmethod
+    def first_of(
+        cls, columns: Sequence[str | Column], rows: models.QuerySet[Any, Any], title: Any, more_url: str
+    ) -> list["Table"]:
+        """The start of a list, for another page to show. There is no table when the list is empty."""
+        found = list(rows[:ROWS_A_PANEL])
+        return [cls(columns_of(rows.model, columns), found, title, more_url=more_url)] if found else []
 
     def body(self) -> list[SafeString]:
         # Joined here, since a template takes ten times as long for each cell.
@@ -129,6 +148,10 @@ class Facts:
     columns: Sequence[Column]
     row: Any
     title: Any = ""
+
+    @classmethod
+    def of(cls, values: dict[Any, Any], title: Any = "") -> "Facts":
+        return cls([Column(label, itemgetter(label)) for label in values], values, title)
 
     def pairs(self) -> list[tuple[Any, SafeString]]:
         return [(capfirst(column.label), shown(column.value(self.row))) for column in self.columns]

@@ -1,6 +1,6 @@
 """Form fields and filters. Any plain Django form suits these pages; a field's `unit` is shown beside it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
@@ -52,6 +52,11 @@ class MomentField(forms.DateTimeField):
     default_validators = [MinValueValidator(EARLIEST_TIME), MaxValueValidator(LATEST_TIME)]
 
 
+def any_of(choices: Iterable[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    """A filter's choices, after one that filters nothing."""
+    return [("", _("All")), *choices]
+
+
 class FilterForm(forms.Form):
     """Narrows a list. A field is an exact match on its own name, unless `lookups` has a lookup or a function for it.
 
@@ -69,7 +74,7 @@ class FilterForm(forms.Form):
                 data.setlist(name, default if isinstance(default, list) else [default])
 
     def chosen(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if value not in (None, "", [], False)}
+        return {name: value for name, value in self.cleaned_data.items() if value}
 
     def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         if not self.is_valid():

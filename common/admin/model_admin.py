@@ -8,7 +8,6 @@ from django.http import HttpRequest, HttpResponseBase
 from django.urls import URLPattern, path
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from unfold.admin import ModelAdmin
 
 from common.admin.blocks import Column, Facts, Table, columns_of, link, url_of
@@ -30,10 +29,11 @@ class ReadOnlyAdmin(ModelAdmin):
     ordering: Sequence[str] = ("-pk",)  # never null, and together unique
     filter_form: type[FilterForm] = FilterForm
     key_field = "pk"  # names a row in its address
+    title: Any = ""  # of the list, if not the model's plural
     intro: Any = ""
     pages: Sequence[type[Page]] = ()
     panels: Sequence[Callable[[HttpRequest, Any], Iterable[Any]]] = ()  # each gives more blocks for a row's page
-    export: Callable[[QuerySet[Any]], HttpResponseBase] | None = None  # the filtered list as a file
+    export: Any = None  # a static function that answers the filtered rows as a file
 
     @classmethod
     def page(cls, page: PageT) -> PageT:
@@ -53,6 +53,12 @@ class ReadOnlyAdmin(ModelAdmin):
 
     def row_blocks(self, request: HttpRequest, row: Any) -> Iterator[Any]:
         yield Facts(columns_of(self.model, self.facts or self.columns), row)
+
+    def list_title(self) -> Any:
+        return self.title or capfirst(self.opts.verbose_name_plural)
+
+    def title_of(self, row: Any) -> str:
+        return str(row)
 
     def url_of_row(self, row: Any, page: str = "") -> str:
         return url_of(self.model, getattr(row, self.key_field), page)
@@ -75,18 +81,20 @@ class ReadOnlyAdmin(ModelAdmin):
 
     def all_pages(self) -> list[type[Page]]:
         """One of `pages` may take the place of the list or of the row's page, by having its slug."""
-        standard: list[type[Page]] = [ListPage, RowPage, *([ExportPage] if self.export else [])]
+        standard: list[type[Page]] = [ListPage, RowPage] if self.columns else []
         return list({page.slug: page for page in [*standard, *self.pages]}.values())
 
     def get_urls(self) -> list[URLPattern]:
-        return [
-            path(
-                "" if page.slug == ListPage.slug else f"{'<str:key>/' if page.of_row else ''}{page.slug}/",
-                self.admin_site.admin_view(page.as_view(model_admin=self)),
-                name=f"{self.opts.app_label}_{self.opts.model_name}_{page.slug}",
-            )
-            for page in self.all_pages()
-        ]
+        urls = []
+        for page in self.all_pages():
+            route = "" if page.slug == ListPage.slug else f"{'<str:key>/' if page.of_row else ''}{page.slug}/"
+            name = f"{self.opts.app_label}_{self.opts.model_name}_{page.slug}"
+            options = {"model_admin": self, "has_export": page.has_export or (page is ListPage and bool(self.export))}
+            urls.append(path(route, self.admin_site.admin_view(page.as_view(**options)), name=name))
+            if options["has_export"]:
+                view = self.admin_site.admin_view(page.as_view(**options, is_exporting=True))
+                urls.append(path(f"{route}csv/", view, name=f"{name}_csv"))
+        return urls
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -104,35 +112,24 @@ class ListPage(Page):
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
         model_admin = self.model_admin
-        self.title, self.intro = capfirst(model_admin.opts.verbose_name_plural), model_admin.intro
+        self.title, self.intro = model_admin.list_title(), model_admin.intro
         self.filter_form = model_admin.filter_form
         return super().get(request)
 
+    def rows(self) -> QuerySet[Any]:
+        return self.filters.narrow(self.model_admin.get_queryset(self.request))
+
     def blocks(self) -> Iterable[Any]:
-        rows = self.filters.narrow(self.model_admin.get_queryset(self.request))
-        return self.model_admin.list_blocks(self.request, rows)
+        return self.model_admin.list_blocks(self.request, self.rows())
+
+    def export(self) -> HttpResponseBase:
+        return self.model_admin.export(self.rows())
 
     def buttons(self) -> list[dict[str, Any]]:
-        buttons = self.model_admin.buttons(self.request)
-        if self.model_admin.export:
-            url = url_of(self.model_admin.model, page=ExportPage.slug)
-            buttons.append({"page": ExportPage, "url": f"{url}?{self.request.GET.urlencode()}"})
-        return buttons
+        return self.model_admin.buttons(self.request)
 
     def trail(self) -> list[tuple[str, Any]]:
         return []
-
-
-class ExportPage(Page):
-    slug = "csv"
-    title = gettext_lazy("Export CSV")
-    icon = "download"
-
-    def get(self, request: HttpRequest) -> HttpResponseBase:
-        filters = self.model_admin.filter_form(request.GET)
-        if not filters.is_valid() or not self.model_admin.export:
-            return self.render(filters=filters)
-        return self.model_admin.export(filters.narrow(self.model_admin.get_queryset(request)))
 
 
 class RowPage(Page):
@@ -141,7 +138,7 @@ class RowPage(Page):
     is_button = False
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
-        self.title = str(self.row)
+        self.title = self.model_admin.title_of(self.row)
         return super().get(request)
 
     def blocks(self) -> Iterator[Any]:

@@ -7,7 +7,7 @@ from django.contrib import admin, messages
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
-from django.utils.text import capfirst
+from django.utils.encoding import escape_uri_path
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views import View
@@ -18,6 +18,10 @@ from common.errors import Forbidden, Refusal
 
 if TYPE_CHECKING:
     from common.admin.model_admin import ReadOnlyAdmin
+
+
+def not_permitted() -> Forbidden:
+    return Forbidden(_("Your login does not have the permission for this."))
 
 
 class Page(View):
@@ -33,8 +37,10 @@ class Page(View):
     of_row = False
     is_button = True
     filter_form: type[FilterForm] | None = None
+    has_export = False  # a button asks `export` for the same, filtered alike, as a file
     template_name = "admin/page.html"
 
+    is_exporting = False
     model_admin: "ReadOnlyAdmin" = None  # type: ignore[assignment]
     row: Any = None
 
@@ -50,16 +56,23 @@ class Page(View):
     def dispatch(self, request: HttpRequest, key: str | None = None) -> HttpResponseBase:
         try:
             if not (self.model_admin.has_view_permission(request) and self.allows(request)):
-                raise Forbidden(_("Your login does not have the permission for this page."))
+                raise not_permitted()
             if key is not None:
                 self.row = self.model_admin.find(request, key)
             return super().dispatch(request)
         except Refusal as refusal:
-            context = admin.site.each_context(request) | {"title": self.title, "refusal": refusal.message}
-            return render(request, Page.template_name, context, status=refusal.status)
+            context = {"title": self.title, "refusal": refusal.message, "filters": vars(self).get("filters")}
+            return render(request, Page.template_name, admin.site.each_context(request) | context, None, refusal.status)
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
+        if self.filters and not self.filters.is_valid():
+            return self.render(filters=self.filters)
+        if self.is_exporting:
+            return self.export()
         return self.render(blocks=list(self.blocks()), filters=self.filters)
+
+    def export(self) -> HttpResponseBase:
+        raise NotImplementedError
 
     def blocks(self) -> Iterable[Any]:
         """The page's Tables, Facts and Figures."""
@@ -67,6 +80,11 @@ class Page(View):
 
     def buttons(self) -> list[dict[str, Any]]:
         return []
+
+    def export_url(self) -> str:
+        if not self.has_export or self.is_exporting:
+            return ""
+        return f"{escape_uri_path(self.request.path)}csv/?{self.request.GET.urlencode()}"
 
     @cached_property
     def filters(self) -> Any:
@@ -82,8 +100,8 @@ class Page(View):
 
     def trail(self) -> list[tuple[str, Any]]:
         """Links to the pages above this one."""
-        top = (url_of(self.model_admin.model), capfirst(self.model_admin.opts.verbose_name_plural))
-        return [top, (self.parent_url, str(self.row))] if self.row else [top]
+        top = (url_of(self.model_admin.model), self.model_admin.list_title())
+        return [top, (self.parent_url, self.model_admin.title_of(self.row))] if self.row else [top]
 
     def render(self, template_name: str = "", **context: Any) -> HttpResponse:
         own = {"page": self, "title": self.title, "trail": self.trail(), "row": self.row}
@@ -95,7 +113,7 @@ class Page(View):
 class ActionPage(Page):
     """A form that calls a service. A Refusal appears as an error on the field that its `param` names."""
 
-    form_class: type[forms.Form] = forms.Form
+    form_class: Any = forms.Form
     submit: Any = None  # the button's text, if not the title
     is_dangerous = False
     template_name = "admin/action.html"

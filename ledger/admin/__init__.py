@@ -1,0 +1,1 @@
+from ledger.admin import events  # noqa: F401

@@ -13,6 +13,10 @@ from common.admin import Column, link_to
 from ledger.money import to_yuan
 from ledger.templatetags.money import money
 
+# A sum over more rows than this would hold a page up.
+MAX_ROWS_TOTALLED = 50_000
+TOO_MANY_TO_TOTAL = _("Too many rows to total here. Narrow the filters, or export them.")
+
 
 def amount(value: Decimal | str | None, symbol: str = "¥") -> SafeString | None:
     """An amount in whole units. In a table, faint zeros fill it out to six decimals so that the points line up."""
@@ -38,4 +42,4 @@ def team_column(attribute: str = "team_id") -> Column:
 
 
 def call_column(attribute: str = "request_id") -> Column:
-    return Column(_("request id"), lambda row: link_to("billing.call", attrgetter(attribute)(row)))
+    return Column(_("request id"), lambda row: link_to("billing.call", attrgetter(attribute)(row)), "id")

@@ -17,4 +17,6 @@ UNFOLD: dict[str, Any] = {
     "COLORS": {"primary": {str(shade): f"#{colour}" for shade, colour in zip(_SHADES, _TEAL.split(), strict=True)}},
     "STYLES": ["/static/backoffice/admin.css"],
     "SCRIPTS": ["/static/backoffice/admin.js"],
+    "DASHBOARD_CALLBACK": "zhangfang.backoffice.dashboard.dashboard",
+    "SIDEBAR": {"navigation": "zhangfang.backoffice.navigation.sidebar"},
 }

@@ -11,3 +11,8 @@ document.addEventListener("DOMContentLoaded", () => {
   const page = document.querySelector("[data-shown-once]");
   if (page) history.replaceState(null, "", page.dataset.shownOnce);
 });
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-check-all]")) return;
+  for (const box of target.closest("table").querySelectorAll("[type=checkbox]")) box.checked = target.checked;
+});

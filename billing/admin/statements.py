@@ -1,0 +1,52 @@
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.utils.translation import gettext_lazy as _
+
+from billing.exports import statement_csv
+from billing.statements import wallet_statement
+from common.admin import Column, Figure, Figures, Page, PeriodFilter, Table, joined, link_to
+from common.admin.blocks import columns_of
+from common.days import start_of
+from ledger.admin.columns import yuan_column
+from ledger.models import Transfer
+from ledger.statements import Statement
+from ledger.templatetags.money import yuan
+from wallets.admin import AccountAdmin, TeamAdmin
+
+
+@TeamAdmin.page
+@AccountAdmin.page
+class StatementPage(Page):
+    slug, title, icon = "statement", _("Statement"), "receipt_long"
+    permission, of_row = "ledger.view_transfer", True
+    filter_form, has_export = PeriodFilter, True
+
+    def statement(self) -> Statement:
+        since, until = self.filters.cleaned_data["since"], self.filters.cleaned_data["until"]
+        end = until and start_of(until + timedelta(days=1))
+        return wallet_statement(self.row.wallet_id, since and start_of(since), end)
+
+    def export(self) -> HttpResponseBase:
+        return statement_csv(self.statement(), for_customer=False)
+
+    def blocks(self) -> Iterator[Any]:
+        opening, closing, transfers = self.statement()
+        balances = {_("Opening balance"): opening, _("Net change"): closing - opening, _("Closing balance"): closing}
+        yield Figures([Figure(label, yuan(micro)) for label, micro in balances.items()])
+        columns: list[Any] = [
+            "created_at",
+            "kind",
+            yuan_column(_("amount"), "amount_micro"),
+            yuan_column(_("balance after"), "balance_micro"),
+            Column(_("request id or reference"), lambda row: link_to("billing.call", row.request_id) or row.reference),
+            Column(_("detail"), self.detail, "wrap"),
+            "actor",
+        ]
+        yield Table.paged(self.request, columns_of(Transfer, columns), transfers.order_by("-created_at", "-id"))
+
+    def detail(self, transfer: Any) -> Any:
+        member = transfer.account if self.row.kind == "team" else None
+        return joined([member, transfer.model, transfer.via, transfer.note], " · ")

@@ -1,0 +1,48 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from common.admin import ActionPage, ReadOnlyAdmin
+from common.admin.forms import IdField
+from common.credentials import GATEWAY, OPERATOR
+from wallets import tokens
+from wallets.admin.keys import STATE, RevokeKey
+from wallets.models import Token
+
+
+class TokenForm(forms.Form):
+    name = IdField(label=_("name"), help_text=_("The operations log names the token by this."))
+    role = forms.ChoiceField(
+        label=_("role"),
+        choices=[(GATEWAY, _("Gateway")), (OPERATOR, _("Operator"))],
+        initial=GATEWAY,
+        widget=forms.RadioSelect,
+        help_text=_("A gateway token authorizes and settles calls. An operator token can do anything in the API."),
+    )
+
+
+class AddToken(ActionPage):
+    slug, title, icon = "add", _("New token"), "add"
+    permission, form_class = "wallets.add_token", TokenForm
+
+    def perform(self, form: TokenForm) -> HttpResponse:
+        return self.show_once(form.cleaned_data["name"], tokens.create_token(actor=self.actor, **form.cleaned_data))
+
+
+class RevokeToken(RevokeKey):
+    intro = _("The token stops for good. A gateway that still uses it can settle nothing until it has another.")
+    permission = "wallets.change_token"
+
+    def perform(self, form: forms.Form) -> Any:
+        tokens.revoke_token(self.row, self.actor)
+        return _("Revoked.")
+
+
+@admin.register(Token)
+class TokenAdmin(ReadOnlyAdmin):
+    intro = _("Tokens let your gateways and your own programs use the API.")
+    pages = [AddToken, RevokeToken]
+    columns = ["name", "hint", "role", STATE, "created_at", "revoked_at"]
