@@ -30,7 +30,7 @@ def unit_of(counter: str) -> Any:
     """What one price buys."""
     if counter in TOKENS:
         return _("million tokens")
-    return pgettext_lazy("unit", "search" ) if counter == "web_search" else pgettext_lazy("unit", "call")
+    return pgettext_lazy("unit", "search") if counter == "web_search" else pgettext_lazy("unit", "call")
 
 
 def _price_unit(counter: str) -> SafeString:

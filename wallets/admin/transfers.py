@@ -41,6 +41,7 @@ def transfers_csv(transfers: QuerySet[Transfer]) -> StreamingHttpResponse:
 @admin.register(Transfer)
 class TransferAdmin(ReadOnlyAdmin):
     intro = _("Money in and out of wallets, other than charges. Top up or adjust on an account's or a team's page.")
+    title = _("Top-ups and transfers")
     filter_form = TransferFilter
     export = staticmethod(transfers_csv)
     columns = [
@@ -67,5 +68,5 @@ class TransferAdmin(ReadOnlyAdmin):
             yield Figures([Figure(_("total"), "—", TOO_MANY_TO_TOTAL)])
         else:
             sums = rows.aggregate(micro=Sum("amount_micro", default=0), rows=Count("*"))
-            yield Figures([Figure(_("total"), yuan(sums["micro"])), Figure(_("transfers"), f"{sums['rows']:,}")])
+            yield Figures([Figure(_("total"), yuan(sums["micro"])), Figure(_("entries"), f"{sums['rows']:,}")])
         yield from super().list_blocks(request, rows)
