@@ -9,7 +9,7 @@ from ledger.templatetags.money import yuan
 from wallets.models import Account
 from wallets.redemption import services
 from wallets.redemption.models import Code
-from zhangfang.console.forms import Form
+from zhangfang.console.forms import Form, posted
 from zhangfang.console.guard import actor, customer_page
 
 LATEST_CODES = 10
@@ -28,7 +28,7 @@ class CodeForm(Form):
 
 @customer_page
 def redeem(request: HttpRequest, account: Account) -> HttpResponse:
-    form = CodeForm(request.POST if request.method == "POST" else None)
+    form = CodeForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
             transfer = services.redeem(account, form.cleaned_data["code"], actor(account))
