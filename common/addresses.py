@@ -5,7 +5,7 @@ from django.http import HttpRequest
 
 def client_address(request: HttpRequest) -> str:
     """Where a request came from, for throttling. An IPv6 client counts as its /64, since it can pick any host in it."""
-    peer = request.META["REMOTE_ADDR"]
+    peer = request.META.get("REMOTE_ADDR", "")
     try:
         address = ip_address(peer)
         # A private peer is the operator's proxy. The last entry is the proxy's own; earlier ones are the client's word.
