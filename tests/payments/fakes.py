@@ -231,7 +231,7 @@ class FakeWeChatPay(Fake):
             number, amount = order["out_trade_no"], order["amount"]
             assert (order["mchid"], order["appid"], amount["currency"]) == (self.MCHID, self.APPID, "CNY")
             assert re.fullmatch(r"[\w-]{6,32}", number) and type(amount["total"]) is int and order["description"]
-            assert re.fullmatch(r"[\d-]{10}T[\d:]{8}\+\d\d:\d\d", order["time_expire"])
+            assert re.fullmatch(r"[\d-]{10}T[\d:]{8}\+08:00", order["time_expire"])
             assert "?" not in order["notify_url"]
             self.trades[number] = Trade(number, Decimal(amount["total"]) / 100, order["notify_url"])
             result = {"code_url": f"weixin://wxpay/bizpayurl?pr={number}"}

@@ -4,14 +4,13 @@ from base64 import b64decode
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django.http import HttpRequest
 from django.utils import timezone
 
 from wallets.payments import amounts
 from wallets.payments.models import Order, Via
-from wallets.payments.providers.base import SUBJECT, TIMEOUT_SECONDS, Payment, Provider, ProviderError
+from wallets.payments.providers.base import BEIJING, SUBJECT, TIMEOUT_SECONDS, Payment, Provider, ProviderError
 
 PAID = ("TRADE_SUCCESS", "TRADE_FINISHED")
 
@@ -92,4 +91,4 @@ def _merchant(app_id: str, seller_id: str) -> str:
 
 
 def _beijing(moment: datetime) -> str:
-    return f"{moment.astimezone(ZoneInfo('Asia/Shanghai')):%Y-%m-%d %H:%M:%S}"
+    return f"{moment.astimezone(BEIJING):%Y-%m-%d %H:%M:%S}"

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import ClassVar
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -20,6 +21,7 @@ from environ import FileAwareMapping
 
 from wallets.payments.models import Order
 
+BEIJING = ZoneInfo("Asia/Shanghai")
 TIMEOUT_SECONDS = 5
 MAX_PROBLEM_LENGTH = 300
 # What the payer sees on the provider's bill. Signed values are not escaped, so it holds no customer's text.

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from wallets.payments.amounts import FEN
 from wallets.payments.models import Order, Via
-from wallets.payments.providers.base import SUBJECT, TIMEOUT_SECONDS, Payment, Provider, ProviderError
+from wallets.payments.providers.base import BEIJING, SUBJECT, TIMEOUT_SECONDS, Payment, Provider, ProviderError
 
 MAX_CALLBACK_AGE_SECONDS = 300
 API_KEY_BYTES = 32
@@ -53,7 +53,7 @@ class WeChatPay(Provider):
             SUBJECT,
             order.number,
             {"total": order.amount_micro // FEN, "currency": "CNY"},
-            time_expire=order.expires_at.isoformat(timespec="seconds"),
+            time_expire=order.expires_at.astimezone(BEIJING).isoformat(timespec="seconds"),
             notify_url=self.callback_url,
         )
         return _read(*reply)["code_url"]
