@@ -1,4 +1,5 @@
 import io
+import os
 import zipfile
 from datetime import date
 from decimal import Decimal
@@ -229,3 +230,34 @@ def test_three_digits_after_a_mark_are_thousands_where_the_file_agrees(column, y
 def test_a_comma_is_not_taken_for_thousands_among_decimal_commas():
     with pytest.raises(Invalid, match="thousands or decimals"):
         cells.amount_micro("1,234", cells.decimal_mark(["1,234", "2,50"]))
+
+
+def test_a_banks_export_credits_only_what_was_received(site, credit):
+    header = "交易时间,交易日期,账户,金额,收/支,交易状态,摘要,备注"
+    rows = [
+        "09:30,20270102,alice,1,收入,交易成功,甲,乙",
+        "09:31,20270102,alice,2,收入,已退款,,",
+        "09:32,20270102,alice,4,支出,成功,,",
+    ]
+    result = credit("\n".join([header, *rows]))
+    assert "alice · ¥1.00 · 2027-01-02 · 乙" in result.text
+    assert "It is marked '已退款'" in result.text
+    assert site.balance("alice") == 1
+
+
+def test_a_row_without_a_date_leaves_a_dated_row_its_own_twin(site, credit):
+    credit("account,amount,date\nalice,10,2027-01-02\nalice,10,2027-01-03\n")
+    credit("account,amount,date\nalice,10,\nalice,10,2027-01-02\n")
+    assert site.balance("alice") == 20
+
+
+@pytest.mark.parametrize(("answer", "balance"), [("y", 1), ("", 0)])
+def test_at_a_terminal_the_operator_is_asked(site, tmp_path, monkeypatch, answer, balance):
+    site.account("alice")
+    (tmp_path / "t.csv").write_text("account,amount\nalice,1\n")
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "w") as keys, open(terminal) as stdin:
+        print(answer, file=keys, flush=True)
+        monkeypatch.setattr("sys.stdin", stdin)
+        run("import_topups", tmp_path / "t.csv")
+    assert site.balance("alice") == balance

@@ -55,7 +55,7 @@ def json_in(file: File) -> Any:
 
 def shaped(value: Any, shape: type[T]) -> T:
     try:
-        return msgspec.convert(value, shape)
+        return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
         raise Invalid(explain(error).problem.message) from None
 

@@ -58,6 +58,7 @@ class Layout(NamedTuple):
     is_enough: Callable[[set[str]], bool]
     wanted: str  # the required columns, in words
     most_rows: int
+    may_repeat: tuple[str, ...] = ()  # of several such columns, the one with the earliest heading is read
 
 
 def read_table(file: File, layout: Layout, encoding: str = "utf-8", sheet: str = "") -> Table:
@@ -171,15 +172,16 @@ def _find(rows: Iterable[Cells], layout: Layout) -> Table | None:
             break
     else:
         return None
-    columns = dict(found)
+    ranks = list(column_of)
+    columns = dict(sorted(found, key=lambda each: (ranks.index(folded(header[each[1]])), each[1]), reverse=True))
     for column, index in found:
-        if columns[column] != index:
+        if columns[column] != index and column not in layout.may_repeat:
             raise Invalid(
                 _("The columns %(one)r and %(other)r mean the same. Rename the one that should be ignored.")
                 % {"one": header[index], "other": header[columns[column]]}
             )
     filled = (
-        Row(number, {column: cells[index] if index < len(cells) else "" for column, index in found}, cells)
+        Row(number, {column: cells[index] if index < len(cells) else "" for column, index in columns.items()}, cells)
         for number, cells in numbered
         if any(cells) and cells != header
     )

@@ -87,13 +87,13 @@ class _Reading:
             if isinstance(entry.get(key), int | Decimal) and number(entry[key], key, MAX_COUNT) > 0:
                 self.fields[field] = int(entry[key])
         if unused := self._unused():
-            self.notes.append(f"These prices have no counter here and are not charged: {unused}.")
+            self.notes.append(f"These prices have no counter here, and are left out: {unused}.")
 
     def _per_call(self) -> Fields | None:
         if self.entry.get("output_cost_per_image_token") and self.entry.get("input_cost_per_token"):
             return None  # its price for a picture is only an average of these
         for key in PER_CALL_KEYS.get(self.parts.mode or "", ()):
-            if self.entry.get(key):
+            if self.entry.get(key) and not isinstance(self.entry[key], dict):  # a table by length or resolution
                 self.used.add(key)
                 return {"prices": {"per_call": number(self.entry[key], key)}}
         return None

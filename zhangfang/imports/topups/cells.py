@@ -39,6 +39,7 @@ def amount_micro(cell: str, mark: str) -> int:
         return to_micro(Decimal(cell), "")
     readings = _readings(cell)
     if not readings:
+        check_has_its_digits(cell)
         raise Invalid(_("%r is not an amount of yuan above zero.") % cell[:40])
     if len(set(readings.values())) == 1:
         return to_micro(next(iter(readings.values())), "")

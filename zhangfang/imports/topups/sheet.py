@@ -41,18 +41,20 @@ HEADINGS = {
     + _compounds("transaction order receipt", "id no number")
     + _compounds("流水 交易流水 银行流水 订单 交易 凭证", "号 单号 编号"),
     "date": [
-        "date",
-        "paid on",
-        "paid at",
-        "payment date",
-        "日期",
+        *_compounds("到账 付款 支付 交易 充值 入账", "日期"),
+        *("日期", "payment date", "paid on", "paid at", "date"),
+        *_compounds("到账 付款 支付 交易 充值 入账", "时间"),
         "时间",
-        *_compounds("到账 付款 支付 交易 充值 入账", "日期 时间"),
     ],
     "note": [*_compounds("note memo remark comment", "- s"), "备注", "说明", "摘要", "附言"],
     "currency": ["currency", "币种", "货币"],
+    "status": ["status", "payment status", "状态", *_compounds("交易 支付 订单 当前 到账", "状态")],
+    "direction": ["收/支", "收支类型", "借贷标志"],
 }
 _TOTAL = re.compile(r"(grand)?totals?|sum|(本页|本月|金额)?(合计|总计|总额|共计)(金额)?(元)?|(?P<part>subtotal|小计)")
+_RECEIVED = re.compile(
+    r"|ok|paid|received|success(ful)?|succeeded|completed?|confirmed|(交易|支付|充值)?(成功|完成)|已(到账|支付|付款|收款|收钱|完成|确认)|收入?|贷"
+)
 _YUAN = ("", "cny", "rmb", "yuan", "¥", "元", "人民币")
 
 
@@ -63,6 +65,10 @@ class Payment(NamedTuple):
     reference: str
     paid_on: date | None
     note: str
+
+    @property
+    def credit(self) -> tuple[int, int]:
+        return self.owner.wallet_id, self.amount_micro
 
     @property
     def payee(self) -> str:
@@ -80,6 +86,7 @@ def read_payments(file: File, encoding: str, sheet: str, preview: Preview) -> li
         lambda found: "amount" in found and bool(found & {"account", "team"}),
         _("account (账户) or team (团队), and amount (金额) in yuan"),
         MAX_ROWS,
+        may_repeat=("date", "note"),
     )
     table = read_table(file, layout, encoding, sheet)
     if ignored := [name for index, name in enumerate(table.header) if name and index not in table.columns.values()]:
@@ -96,6 +103,9 @@ def read_payments(file: File, encoding: str, sheet: str, preview: Preview) -> li
                 raise Invalid(_("A row must name one account or one team."))
             if folded(row.fields.get("currency", "")) not in _YUAN:
                 raise Invalid(_("The currency %r is not yuan.") % row.fields["currency"])
+            for state in row.fields.get("status", ""), row.fields.get("direction", ""):
+                if not _RECEIVED.fullmatch(folded(state)):
+                    raise Invalid(_("It is marked %r, not as received.") % state[:40])
             amount_micro = cells.amount_micro(row.fields["amount"], mark)
             if amount_micro <= 0:
                 raise Invalid(_("%r is not an amount of yuan above zero.") % row.fields["amount"])
