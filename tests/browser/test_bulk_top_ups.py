@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.contrib.auth.models import User
 from playwright.sync_api import expect
@@ -24,5 +26,5 @@ def test_finance_uploads_a_sheet_checks_it_and_confirms(site, new_page, locale, 
     page.get_by_role("button", name=preview).click()
     expect(page.get_by_text("'nobody'")).to_be_visible()
     page.get_by_role("button", name=confirm).click()
-    expect(page.get_by_role("button", name=confirm)).to_be_hidden()
+    expect(page.get_by_text(re.compile("Top-ups credited: 2|已入账 2 笔"))).to_be_visible()
     assert (site.balance("alice"), site.balance("studio", "team")) == (1200.5, 30)

@@ -10,10 +10,10 @@ UPLOAD = "/admin/imports/topupfile/upload/"
 
 
 def staff(name, *rights):
-    user = User.objects.create_user(name, is_staff=True)
+    user = User.objects.create_user(name, password=name, is_staff=True)
     user.user_permissions.set(Permission.objects.filter(codename__in=rights))
     client = Client(headers={"host": "localhost"})
-    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    client.post("/admin/login/", {"username": name, "password": name})
     return client
 
 

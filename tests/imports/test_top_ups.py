@@ -6,11 +6,13 @@ from decimal import Decimal
 
 import openpyxl
 import pytest
+from django.db import connection
 
 from common.errors import Invalid
 from ledger.models import Transfer
 from tests.imports.running import run
 from tests.site import at_once
+from wallets.models import Account
 from zhangfang.imports.files import File
 from zhangfang.imports.topups import cells, sheet
 from zhangfang.imports.topups.preview import preview_top_ups
@@ -101,7 +103,8 @@ def test_a_row_that_may_be_an_earlier_payment_waits_for_a_batch_name(site, credi
     credit("account,amount\nalice,10\n")
     assert "Row 2: It matches a top-up credited at" in credit("account,amount\nalice,10\nbob,5\n").text
     assert (site.balance("alice"), site.balance("bob")) == (10, 5)
-    for options in ["--batch", "February"], ["--batch", "February"], []:
+    assert "credited as another payment" in credit("account,amount\nalice,10\n", "--batch", "February").text
+    for options in ["--batch", "February"], []:
         credit("account,amount\nalice,10\n", *options)
         assert site.balance("alice") == 20
 
@@ -256,8 +259,20 @@ def test_at_a_terminal_the_operator_is_asked(site, tmp_path, monkeypatch, answer
     site.account("alice")
     (tmp_path / "t.csv").write_text("account,amount\nalice,1\n")
     keyboard, terminal = os.openpty()
-    with open(keyboard, "w") as keys, open(terminal) as stdin:
+    with os.fdopen(keyboard, "w") as keys, os.fdopen(terminal) as stdin:
         print(answer, file=keys, flush=True)
         monkeypatch.setattr("sys.stdin", stdin)
         run("import_topups", tmp_path / "t.csv")
     assert site.balance("alice") == balance
+
+
+def test_a_locked_wallet_holds_up_only_its_own_row(site, credit):
+    other = connection.copy()
+    with other.cursor() as cursor:
+        wallet_id = Account.objects.get(pk="alice").wallet_id
+        cursor.execute("BEGIN; SELECT FROM ledger_wallet WHERE id = %s FOR UPDATE", [wallet_id])
+        result = credit("account,amount\nalice,1\nbob,2\n")
+    other.close()
+    assert (result.status, "Row 2: Another transaction was in the way" in result.text) == (3, True)
+    credit("account,amount\nalice,1\nbob,2\n")
+    assert (site.balance("alice"), site.balance("bob")) == (1, 2)

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from django.db import transaction
+from django.db import OperationalError, transaction
+from django.utils.translation import gettext as _
+from psycopg.errors import DeadlockDetected, LockNotAvailable
 
 from common.errors import Refusal
 
@@ -76,10 +78,16 @@ def _write_all(changes: Sequence[Change], actor: str) -> list[Remark]:
         with transaction.atomic():
             changes[0].write([change.item for change in changes], actor)
     except Refusal as refusal:
-        if len(changes) == 1:
-            return [Remark(changes[0].subject, refusal.message)]
-        return [remark for change in changes for remark in _write_all([change], actor)]
-    return []
+        cause = refusal.message
+    except OperationalError as error:
+        if not isinstance(error.__cause__, LockNotAvailable | DeadlockDetected):
+            raise
+        cause = _("Another transaction was in the way. Run the import again.")
+    else:
+        return []
+    if len(changes) == 1:
+        return [Remark(changes[0].subject, cause)]
+    return [remark for change in changes for remark in _write_all([change], actor)]
 
 
 def _call_each(actions: Sequence[Callable[[str], object]], actor: str) -> None:

@@ -18,7 +18,7 @@ from wallets.topups import Posting, post_many
 from zhangfang.imports.files import File, identifier
 from zhangfang.imports.models import CreditedRow
 from zhangfang.imports.preview import Change, Preview, Remark
-from zhangfang.imports.topups.lookalikes import TOP_UPS, earlier_like, pair_off
+from zhangfang.imports.topups.lookalikes import TOP_UPS, Earlier, earlier_like, pair_off
 from zhangfang.imports.topups.sheet import Payment, read_payments, row_name
 
 
@@ -44,15 +44,18 @@ def preview_top_ups(file: File, *, encoding: str = "utf-8", sheet: str = "", bat
     lookalikes = pair_off(unknown, earlier, batch)
     new = [payment for payment in unknown if payment.row not in lookalikes]
 
-    how = _("If it is a separate payment, import it under a new batch name.")
+    how = _("If it is a separate payment, import it in a file of its own, under a new batch name.")
     if lookalikes and not new:
         done += unknown
         text = _("They match top-ups credited before. If they are separate payments, give the file a new batch name.")
         preview.note(_("Rows that no reference confirms: %d") % len(unknown), text)
     else:
         for row, twin in lookalikes.items():
-            when = f"{timezone.localtime(twin.credited_at):%Y-%m-%d %H:%M}"
-            preview.leave_out(row_name(row), _("It matches a top-up credited at %s.") % when + " " + how)
+            preview.leave_out(row_name(row), f"{_matches(twin)} {how}")
+    for row, twin in (pair_off(new, earlier, "") if batch else {}).items():
+        preview.note(
+            row_name(row), _matches(twin) + " " + _("Under this batch name it is credited as another payment.")
+        )
 
     first_row: dict[object, int] = {}
     for payment, record in zip(new, _records(new, batch, taken), strict=True):
@@ -93,6 +96,10 @@ def _records(payments: list[Payment], batch: str, taken: set[str]) -> Iterator[C
             stem = hashlib.sha256(" ".join(map(str, [*likeness, batch])).encode()).hexdigest()[:20]
             reference = f"sheet-{stem}-{numbers[likeness]}"
         yield CreditedRow(reference, bool(payment.reference), payment.paid_on, batch)
+
+
+def _matches(twin: Earlier) -> str:
+    return _("It matches a top-up credited at %s.") % f"{timezone.localtime(twin.credited_at):%Y-%m-%d %H:%M}"
 
 
 def _describe(payment: Payment) -> str:
