@@ -1,4 +1,5 @@
 import io
+import itertools
 import os
 import zipfile
 from datetime import date
@@ -276,3 +277,20 @@ def test_a_locked_wallet_holds_up_only_its_own_row(site, credit):
     assert (result.status, "Row 2: Another transaction was in the way" in result.text) == (3, True)
     credit("account,amount\nalice,1\nbob,2\n")
     assert (site.balance("alice"), site.balance("bob")) == (1, 2)
+
+
+@pytest.mark.parametrize("reference", ["", "A1"])
+@pytest.mark.parametrize("moment", range(4))
+def test_a_run_that_commits_between_any_two_reads_of_another_credits_once(site, credit, moment, reference):
+    file = File("t.csv", f"account,amount,reference\nalice,1,{reference}\n".encode())
+    rival, reads = preview_top_ups(file), itertools.count()
+
+    def interrupt(execute, *query):
+        if next(reads) == moment:
+            at_once(rival.apply, ["rival"])
+        return execute(*query)
+
+    with connection.execute_wrapper(interrupt):
+        preview = preview_top_ups(file)
+    preview.apply("tests")
+    assert site.balance("alice") == 1

@@ -28,8 +28,9 @@ class Earlier(NamedTuple):
 def earlier_like(payments: list[Payment], but: set[str]) -> list[Earlier]:
     credits = {payment.credit for payment in payments}
     alike = TOP_UPS.filter(wallet__in={each[0] for each in credits}, amount_micro__in={each[1] for each in credits})
-    rows = CreditedRow.objects.filter(reference__in=alike.values("reference")).in_bulk()
-    found = alike.order_by("id").values_list("reference", "wallet_id", "amount_micro", "created_at")
+    found = list(alike.order_by("id").values_list("reference", "wallet_id", "amount_micro", "created_at"))
+    # Read second: a row commits with its transfer, so none of those found can be missing, whatever else is running.
+    rows = CreditedRow.objects.in_bulk([reference for reference, *_rest in found])
     return [
         Earlier(reference, (wallet_id, micro), at, rows.get(reference))
         for reference, wallet_id, micro, at in found
