@@ -7,7 +7,7 @@ from decimal import Decimal
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
-from django.contrib.admin.utils import quote
+from django.contrib.admin.utils import quote, unquote
 from django.db import models
 from django.http import HttpRequest
 from django.urls import reverse
@@ -70,8 +70,17 @@ def url_of(model: Any, key: Any = None, /, page: str = "", **query: Any) -> str:
     """
     label = model if isinstance(model, str) else model._meta.label_lower
     name = f"admin:{label.replace('.', '_')}_{page or ('changelist' if key is None else 'change')}"
-    url = reverse(name, args=[] if key is None else [quote(str(key))])
+    url = reverse(name, args=[] if key is None else [_quoted(key)])
     return f"{url}?{urlencode(query, doseq=True)}" if query else url
+
+
+def _quoted(key: Any) -> str:
+    # A browser would fold a path's "." and ".." away. `quote` leaves no bare underscore, so one can mark them.
+    return f"{key}_" if key in (".", "..") else quote(str(key))
+
+
+def unquoted(key: str) -> str:
+    return unquote(key.removesuffix("_") if key in ("._", ".._") else key)
 
 
 def link(url: str, text: Any) -> SafeString:

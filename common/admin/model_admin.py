@@ -1,7 +1,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from django.contrib.admin.utils import unquote
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
@@ -10,7 +9,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
 
-from common.admin.blocks import Column, Facts, Table, columns_of, link, url_of
+from common.admin.blocks import Column, Facts, Table, columns_of, link, unquoted, url_of
 from common.admin.forms import FilterForm
 from common.admin.pages import Page
 from common.errors import NotFound
@@ -66,7 +65,7 @@ class ReadOnlyAdmin(ModelAdmin):
     def find(self, request: HttpRequest, key: str) -> Any:
         field = self.opts.pk if self.key_field == "pk" else self.opts.get_field(self.key_field)
         try:
-            value = field.to_python(unquote(key))
+            value = field.to_python(unquoted(key))
             field.run_validators(value)
             return self.get_queryset(request).get(**{self.key_field: value})
         except (ValidationError, ObjectDoesNotExist):

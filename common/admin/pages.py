@@ -156,9 +156,9 @@ class ActionPage(Page):
         names = (f"{refusal.param}{suffix}" for suffix in ("", "_id", "_micro"))
         form.add_error(next((name for name in names if name in visible), None), refusal.message)
 
-    def show_once(self, label: Any, secret: str) -> HttpResponse:
+    def show_once(self, label: Any, secret: str, note: Any = "") -> HttpResponse:
         """A secret goes in the response alone: a message would be stored in a cookie or the session."""
-        return self.render("admin/secret.html", label=label, secret=secret)
+        return self.render("admin/secret.html", label=label, secret=secret, note=note)
 
 
 class EditPage(ActionPage):

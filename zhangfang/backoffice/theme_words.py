@@ -15,4 +15,10 @@ WORDS = [
     gettext_noop("Reset filters"),
     gettext_noop("This page yielded into no results. Create a new item or reset your filters."),
     gettext_noop("You have been successfully logged out from the administration"),
+    gettext_noop("After you've created a user, you’ll be able to edit more user options."),
+    gettext_noop("Toggle password visibility"),
+    gettext_noop(
+        "Raw passwords are not stored, so there is no way to see this user’s password, but you can change the password"
+        ' using <a href="{}" class="text-primary-600 dark:text-primary-500">this form</a>.'
+    ),
 ]

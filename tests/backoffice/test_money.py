@@ -1,0 +1,149 @@
+import re
+from decimal import Decimal
+
+import pytest
+
+from ledger.models import Event, Transfer
+from ledger.templatetags.money import money, yuan
+from tests.backoffice.staff import Form, errors_of, staff, text_of
+from tests.site import at_once
+from wallets.models import Account, ApiKey, Token
+
+ALICE = "/admin/wallets/account/alice/"
+
+
+def test_amounts_read_as_yuan_with_every_decimal_that_counts():
+    shown = [yuan(micro) for micro in (0, 1, 12_400, -1_234_500_000, None)]
+    assert shown == ["¥0.00", "¥0.000001", "¥0.0124", "-¥1,234.50", "—"]
+    assert [yuan(5_000, 2), yuan(-4_999, 2), money("0.00000025")] == ["¥0.01", "¥0.00", "¥0.00000025"]
+
+
+@pytest.mark.parametrize("kind", ["account", "team"])
+def test_a_top_up_form_sent_many_times_at_once_credits_once(site, root, kind):
+    getattr(site, kind)("acme")
+    form = Form(root, f"/admin/wallets/{kind}/acme/topup/")
+    at_once(lambda _: root.post(form.url, form.values | {"amount": "12.5"}), range(4))
+    assert "was not posted again" in form.save(amount="12.5").text
+    assert site.balance("acme", kind) == Decimal("12.5")
+    Form(root, form.url).save(amount="12.5")
+    assert site.balance("acme", kind) == 25
+
+
+def test_a_wrong_amount_is_named_and_moves_nothing(site, root):
+    site.account("alice")
+    form = Form(root, f"{ALICE}topup/")
+    causes = {"0": "above zero", "-1": "above zero", "0.0000001": "6 decimals", "1e99999": "at most", "NaN": "a number"}
+    for amount, cause in causes.items():
+        assert cause in errors_of(form.send(amount=amount))[0]
+    assert not Transfer.objects.exists()
+
+
+def test_an_adjustment_has_a_reason_and_an_author_and_stops_at_zero(site):
+    site.account("alice", "10")
+    form = Form(staff("finance"), f"{ALICE}adjust/")
+    assert errors_of(form.send(amount="-3", reason=" ")) == ["This field is required."]
+    assert errors_of(form.send(amount="-11", reason="typo")) == ["The wallet holds only 10.000000 yuan."]
+    form.save(amount="-3", reason="typo")
+    form.save(amount="-3", reason="typo")
+    assert site.balance("alice") == 7
+    assert Transfer.objects.values_list("note", "actor").get(kind="adjustment") == ("typo", "finance")
+
+
+def test_a_stale_form_undoes_nothing(site, root):
+    site.account("alice", "10", email="old@example.com", team=site.team("acme"), team_cap="5")
+    details, team = Form(root, f"{ALICE}edit/"), Form(root, f"{ALICE}team/")
+    site.ok("PATCH", "/accounts/alice", {"email": "new@example.com", "team_cap": "2", "suspended": True})
+    site.spend("alice", 300)
+    assert errors_of(details.send(name="Alice", inviter_id="nobody"))
+    details.save(name="Alice")
+    team.save(pay_from="personal")
+    alice = Account.objects.get()
+    assert (alice.name, alice.pay_from) == ("Alice", "personal")
+    assert (alice.email, alice.team_cap_micro, alice.suspended) == ("new@example.com", 2_000_000, True)
+    assert site.balance("alice") == 7
+
+
+def test_an_account_is_made_put_in_a_team_capped_and_suspended(site, root):
+    Form(root, "/admin/wallets/team/add/").save(id="acme")
+    Form(root, "/admin/wallets/account/add/").save(id="alice")
+    assert "taken" in errors_of(Form(root, "/admin/wallets/account/add/").send(id="alice"))[0]
+    site.top_up("10", team="acme")
+    Form(root, f"{ALICE}team/").save(team_id="acme", team_cap_micro="1.5")
+    assert site.available("alice") == Decimal("1.5")
+    Form(root, f"{ALICE}suspend/").save()
+    assert site.authorize("alice").status_code == 403
+    Form(root, f"{ALICE}resume/").save()
+    assert site.authorize("alice").status_code == 200
+    assert "Cap on the team wallet ¥1.50" in text_of(root.get("/admin/ledger/event/?account=alice"))
+
+
+@pytest.mark.parametrize(
+    ("add", "model", "route"), [(f"{ALICE}key/", ApiKey, "/me"), ("/admin/wallets/token/add/", Token, "/site")]
+)
+def test_a_secret_is_shown_once_and_works_until_revoked(site, root, add, model, route):
+    site.account("alice")
+    secret = re.search(r'zf-secret">(.*?)<', Form(root, add).save(name="new", role="operator").text)[1]
+    page = f"/admin/wallets/{model._meta.model_name}/{model.objects.get(name='new').pk}/"
+    assert secret not in root.get(f"{page}change/").text + str(Event.objects.values()[::1]) + str(root.cookies)
+    assert site.send("GET", route, token=secret).status_code == 200
+    Form(root, f"{page}revoke/").save()
+    assert site.send("GET", route, token=secret).status_code == 401
+
+
+def test_a_call_is_refunded_once(site, root):
+    site.spend(site.account("alice", "1"), 30, request_id="a/b c")
+    form = Form(root, "/admin/billing/call/a_2Fb c/refund/")
+    assert "Refunded ¥0.30" in form.save(reason="cut short").text
+    assert "was refunded before" in form.save(reason="again").text
+    assert site.balance("alice") == 1
+
+
+def test_overdraws_are_totalled_reviewed_and_exported(site):
+    support, queue = staff("support"), "/admin/ledger/event/overdraws/"
+    for account, cents in (site.account("alice"), 10), ("alice", 20), (site.account("bob"), 5):
+        site.spend(account, cents, 402)
+    assert "Total ¥0.35 Calls 3 Account Calls Overdraw alice 2 ¥0.30 bob 1 ¥0.05" in text_of(support.get(queue))
+    assert "Overdraw cent 2 ¥0.30" in text_of(support.get(queue, {"account": "alice", "group_by": "model"}))
+    first, _, bobs = Event.objects.filter(type="billing.overdraw").order_by("id")
+
+    support.post(queue, {"ids": [bobs.pk], "note": "known"})
+    up_to = re.search(r'name="up_to" value="(\d+)"', support.get(queue, {"account": "alice"}).text)[1]
+    site.spend("alice", 1, 402, request_id="unseen")
+    support.post(f"{queue}?account=alice", {"up_to": up_to, "note": "the rest"})
+
+    notes = Event.objects.filter(type=first.type).order_by("id").values_list("reviewed_by", "review_note")
+    assert list(notes) == [("support", "the rest"), ("support", "the rest"), ("support", "known"), ("", "")]
+    exported = support.get(f"{queue}csv/").getvalue().decode().splitlines()
+    assert len(exported) == 2 and "unseen" in exported[1]
+
+
+def test_parked_calls_are_settled_once_they_have_a_price(site, root):
+    site.spend(site.account("alice", "1"), 2, 422, model="new")
+    assert "Set its price" in text_of(root.get("/admin/billing/parkedcall/"))
+    settle = Form(root, "/admin/billing/parkedcall/settle/")
+    assert "Settled: 0. Still parked: 1." in settle.save().text
+    Form(root, "/admin/pricing/pricedmodel/add/?name=new").save(per_call="0.25")
+    assert "Settled: 1. Still parked: 0." in settle.save().text
+    assert site.balance("alice") == Decimal("0.5")
+
+
+def test_reports_group_convert_and_export(site, root):
+    site.spend(site.account("alice", "20"), 700)
+    site.spend(site.account("bob", "20", team=site.team("acme")), 1400)
+    site.catch_up()
+    report, query = "/admin/billing/dailytotal/", {"group_by": "account", "currency": "USD"}
+    assert "No USD exchange rate" in errors_of(root.get(report, query))[0]
+    Form(root, "/admin/pricing/exchangerate/add/").save(day="2020-01-01", usd_cny="7")
+    shown = text_of(root.get(report, query))
+    assert "Charged $3.00" in shown and "alice 1 $1.00" in shown and "bob 1 $2.00" in shown
+    assert "acme 1 ¥14.00" in text_of(root.get(report, {"group_by": "team"}))
+    assert "bob,1,2.000000" in root.get(f"{report}csv/", query).getvalue().decode()
+
+
+def test_a_statement_adds_up_for_any_period(site, root):
+    site.spend(site.account("alice", "5"), 120)
+    assert "Opening balance ¥0.00 Net change ¥3.80 Closing balance ¥3.80" in text_of(root.get(f"{ALICE}statement/"))
+    later = {"since": "2999-01-01"}
+    assert "Opening balance ¥3.80 Net change ¥0.00" in text_of(root.get(f"{ALICE}statement/", later))
+    assert "charge,-1.200000,3.800000" in root.get(f"{ALICE}statement/csv/").getvalue().decode()
+    assert "Total ¥5.00" in text_of(root.get("/admin/ledger/transfer/", {"account": "alice"}))
