@@ -17,6 +17,8 @@ from ledger.admin.columns import MAX_ROWS_TOTALLED, account_column
 from pricing.models import ExchangeRate, PricedModel
 from pricing.pricebook import current_pricebook
 
+CAUSES = {UnknownModel.code: _("The model has no price"), NoExchangeRate.code: _("No exchange rate")}
+
 
 class ParkedFilter(PeriodFilter):
     time_field = "occurred_at"
@@ -43,7 +45,7 @@ class ParkedCallAdmin(ReadOnlyAdmin):
     ordering = ["-occurred_at", "-request_id"]
     filter_form = ParkedFilter
     pages = [SettleParked]
-    columns = ["request_id", "occurred_at", account_column(), "model", "cause"]
+    columns = ["request_id", "occurred_at", account_column(), "model", Column(_("cause"), lambda call: CAUSES.get(call.cause, call.cause), "wrap")]
     facts = [*columns, Column(_("as sent"), lambda call: call.body)]
 
     def list_blocks(self, request: HttpRequest, rows: QuerySet[ParkedCall]) -> Iterator[Any]:

@@ -31,6 +31,7 @@ GROUP_COLUMNS = {
     "model": Column(_("model"), lambda row: link_to("pricing.pricedmodel", row["model"])),
     "channel": Column(_("channel"), lambda row: row["channel"]),
 }
+_NONE = {"team": "", "key_id": 0}
 _AMOUNTS = {
     "charged": _("charged"),
     "refunded": _("refunded"),
@@ -98,7 +99,12 @@ class ReportPage(ListPage):
             tokens_column(_("Input"), INPUT),
             tokens_column(_("Output"), OUTPUT),
         ]
-        table = Table.paged(self.request, columns, _newest_first(reports.report(group_by, filters, currency)))
+        grouped, note = _newest_first(reports.report(group_by, filters, currency)), ""
+        # One row for all that has no team or key would sum most of the table.
+        if group_by[0] in _NONE:
+            grouped = grouped.exclude(**{group_by[0]: _NONE[group_by[0]]})
+            note = str(_("Use with no team or key is in the totals above and in the export, but has no row here."))
+        table = Table.paged(self.request, columns, grouped, note=note)
         table.rows = [reports.report_row(sums, for_customer=False) for sums in table.rows]
         yield table
 

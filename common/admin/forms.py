@@ -8,7 +8,10 @@ from typing import Any
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
+from django.forms.utils import flatatt
 from django.http import QueryDict
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from common.days import start_of
@@ -28,7 +31,17 @@ class NoteField(forms.CharField):
         super().__init__(max_length=MAX_NOTE_LENGTH, **options)
 
 
+class NumberInput(forms.NumberInput):
+    """Drawn without a template, since a price form has hundreds."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        own = {"type": "number", "name": name, "value": self.format_value(value)}
+        return format_html("<input{}>", flatatt(self.build_attrs(self.attrs, attrs) | own))
+
+
 class NumberField(forms.DecimalField):
+    widget = NumberInput
+
     def __init__(self, *, unit: Any = "", **options: Any) -> None:
         super().__init__(**options)
         self.unit = unit

@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from common.admin.forms import FactorField, IdField, MomentField, NoteField, NumberField
+from common.admin.forms import FactorField, IdField, MomentField, NoteField, NumberField, NumberInput
 from common.limits import MAX_COUNT, MAX_YUAN
 from pricing.counters import COUNTERS, LABELS, TOKENS
 from pricing.definition import MAX_RULES, PRICE_DECIMALS
@@ -45,6 +45,8 @@ def _price_field(counter: str) -> NumberField:
 
 
 class LengthField(forms.IntegerField):
+    widget = NumberInput
+
     def __init__(self, label: Any, *, required: bool = False, unit: Any = None, **options: Any) -> None:
         super().__init__(label=label, required=required, min_value=0, max_value=MAX_COUNT, **options)
         self.unit = pgettext_lazy("unit", "tokens") if unit is None else unit

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from axes.models import AccessAttempt
 from django.contrib import admin
@@ -87,6 +89,13 @@ def test_a_superuser_adds_staff_to_a_group_and_it_is_logged(site, root):
     bob.post("/admin/login/", {"username": "bob", "password": typed["password1"]})
     assert bob.get("/admin/billing/call/").status_code == 200
     assert Event.objects.get(type="staff.changed").detail["name"] == "bob"
+
+
+@pytest.mark.parametrize("name", GROUPS)
+def test_the_group_form_offers_every_permission_that_a_ready_made_group_has(site, root, name):
+    group = Group.objects.get(name=name)
+    ticked = re.findall(r'name="permissions" value="(\d+)"[^>]* checked', root.get(f"/admin/auth/group/{group.pk}/change/").text)
+    assert set(map(int, ticked)) == set(group.permissions.values_list("pk", flat=True))
 
 
 def test_the_groups_have_every_permission_named_and_keep_an_operators_edits(books):

@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 import pytest
@@ -58,7 +59,8 @@ def test_tiers_are_added_reordered_and_removed_with_a_history(site, root):
 def test_a_wrong_definition_is_refused_where_it_is_wrong(site, root, typed, field, cause):
     response = Form(root, f"{CARD}prices/").send(typed, description="lost with the rest")
     assert cause in errors_of(response)[0]
-    assert field is None or f'aria-invalid="true" aria-describedby="id_{field}_' in response.text
+    marked = re.findall(r'invalid">\s*<label for="id_([^"]+)"', response.text)
+    assert marked == ([field] if field else [])
     assert newest().actor == "tests" and not PricedModel.objects.get(name="card").description
 
 

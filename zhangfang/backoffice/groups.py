@@ -34,13 +34,17 @@ GROUPS = {
 }
 
 
+def labelled_permissions() -> Any:
+    """Each has a `label` as `has_perm` takes it."""
+    return Permission.objects.annotate(label=Concat("content_type__app_label", Value("."), "codename"))
+
+
 @transaction.atomic
 def create_groups(**signal: Any) -> None:
     """A group that exists is left as the operator has shaped it."""
     for app in apps.get_app_configs():
         create_permissions(app, verbosity=0)  # Django would get to the later apps only after this
-    permissions = Permission.objects.annotate(label=Concat("content_type__app_label", Value("."), "codename"))
     for name, labels in GROUPS.items():
         group, is_new = Group.objects.get_or_create(name=name)
         if is_new:
-            group.permissions.set(permissions.filter(label__in=labels))
+            group.permissions.set(labelled_permissions().filter(label__in=labels))

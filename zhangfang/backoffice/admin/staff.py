@@ -1,5 +1,7 @@
 """Staff logins and their groups."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
@@ -19,6 +21,7 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from common.admin import ActionPage, Column, ReadOnlyAdmin, url_of
 from ledger import events
+from zhangfang.backoffice.groups import labelled_permissions
 
 admin.site.unregister([User, Group])  # importing auth_admin registered them
 
@@ -63,7 +66,8 @@ class UserAdmin(_ForSuperusers, auth_admin.UserAdmin):
         return [] if obj is None else ["username", *(["is_active", "is_superuser"] if obj == request.user else [])]
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
-        return super().formfield_for_manytomany(db_field, request, widget=UnfoldAdminCheckboxSelectMultipleWidget)
+        names = {"support": _("Support: read and review"), "finance": _("Finance: money"), "pricing": _("Pricing: prices")}
+        return _checkboxes(db_field, Group.objects.order_by("pk"), lambda group: names.get(group.name, group.name))
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.is_staff = True  # customers have no User
@@ -72,7 +76,31 @@ class UserAdmin(_ForSuperusers, auth_admin.UserAdmin):
 
 @admin.register(Group)
 class GroupAdmin(_ForSuperusers, auth_admin.GroupAdmin):
-    pass
+    filter_horizontal = ()
+
+    def formfield_for_manytomany(self, db_field: Any, request: Any = None, **options: Any) -> Any:
+        names = _permission_names()
+        used = labelled_permissions().filter(label__in=names).order_by("content_type", "-codename")
+        return _checkboxes(db_field, used, lambda permission: names[permission.label])
+
+
+def _checkboxes(db_field: Any, choices: Any, name: Callable[[Any], Any]) -> Any:
+    field = db_field.formfield(queryset=choices, widget=UnfoldAdminCheckboxSelectMultipleWidget)
+    field.label_from_instance = name
+    return field
+
+
+def _permission_names() -> dict[str, str]:
+    """The permissions that some page asks for, each named by the pages that it opens."""
+    pages: defaultdict[str, list[str]] = defaultdict(list)
+    view = _("View")
+    for model_admin in admin.site._registry.values():
+        if isinstance(model_admin, ReadOnlyAdmin):
+            title, meta = model_admin.list_title(), model_admin.opts
+            pages[f"{meta.app_label}.view_{meta.model_name}"].append(f"{title} / {view}")
+            for page in model_admin.pages:
+                pages[page.permission].append(f"{title} / {page.title}")
+    return {label: " · ".join(titles) for label, titles in pages.items()}
 
 
 class Unlock(ActionPage):
