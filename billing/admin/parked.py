@@ -45,7 +45,13 @@ class ParkedCallAdmin(ReadOnlyAdmin):
     ordering = ["-occurred_at", "-request_id"]
     filter_form = ParkedFilter
     pages = [SettleParked]
-    columns = ["request_id", "occurred_at", account_column(), "model", Column(_("cause"), lambda call: CAUSES.get(call.cause, call.cause), "wrap")]
+    columns = [
+        "request_id",
+        "occurred_at",
+        account_column(),
+        "model",
+        Column(_("cause"), lambda call: CAUSES.get(call.cause, call.cause), "wrap"),
+    ]
     facts = [*columns, Column(_("as sent"), lambda call: call.body)]
 
     def list_blocks(self, request: HttpRequest, rows: QuerySet[ParkedCall]) -> Iterator[Any]:

@@ -61,7 +61,7 @@ class DayField(forms.DateField):
 
 
 class MomentField(forms.DateTimeField):
-    widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+    widget = forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S")
     default_validators = [MinValueValidator(EARLIEST_TIME), MaxValueValidator(LATEST_TIME)]
 
 

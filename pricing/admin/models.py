@@ -86,7 +86,8 @@ class PricedModelAdmin(ReadOnlyAdmin):
         def state(version: PriceVersion) -> Any:
             if version == current:
                 return badge(_("In force"), "good")
-            return badge(_("Scheduled"), "warn") if version.effective_from > now else badge(_("Replaced"))
+            will_apply = version.effective_from > now and version == version_at(model, version.effective_from)
+            return badge(_("Scheduled"), "warn") if will_apply else badge(_("Replaced"))
 
         def changes(version: PriceVersion) -> Any:
             if version not in earlier:

@@ -94,7 +94,9 @@ def test_a_superuser_adds_staff_to_a_group_and_it_is_logged(site, root):
 @pytest.mark.parametrize("name", GROUPS)
 def test_the_group_form_offers_every_permission_that_a_ready_made_group_has(site, root, name):
     group = Group.objects.get(name=name)
-    ticked = re.findall(r'name="permissions" value="(\d+)"[^>]* checked', root.get(f"/admin/auth/group/{group.pk}/change/").text)
+    ticked = re.findall(
+        r'name="permissions" value="(\d+)"[^>]* checked[ >]', root.get(f"/admin/auth/group/{group.pk}/change/").text
+    )
     assert set(map(int, ticked)) == set(group.permissions.values_list("pk", flat=True))
 
 

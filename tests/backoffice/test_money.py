@@ -63,6 +63,14 @@ def test_a_stale_form_undoes_nothing(site, root):
     assert site.balance("alice") == 7
 
 
+def test_a_stale_key_form_keeps_a_newer_expiry(site, root):
+    key = site.key(site.account("alice"), expires_at="2999-01-01T00:00:30.5Z", cap="5")["id"]
+    form = Form(root, f"/admin/wallets/apikey/{key}/edit/")
+    site.ok("PATCH", f"/keys/{key}", {"expires_at": "2998-01-01T00:00:00Z"})
+    form.save(cap_micro="")
+    assert ApiKey.objects.values_list("expires_at__year", "cap_micro").get() == (2998, None)
+
+
 def test_an_account_is_made_put_in_a_team_capped_and_suspended(site, root):
     Form(root, "/admin/wallets/team/add/").save(id="acme")
     Form(root, "/admin/wallets/account/add/").save(id="alice")

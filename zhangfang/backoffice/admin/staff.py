@@ -66,7 +66,11 @@ class UserAdmin(_ForSuperusers, auth_admin.UserAdmin):
         return [] if obj is None else ["username", *(["is_active", "is_superuser"] if obj == request.user else [])]
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
-        names = {"support": _("Support: read and review"), "finance": _("Finance: money"), "pricing": _("Pricing: prices")}
+        names = {
+            "support": _("Support: read and review"),
+            "finance": _("Finance: money"),
+            "pricing": _("Pricing: prices"),
+        }
         return _checkboxes(db_field, Group.objects.order_by("pk"), lambda group: names.get(group.name, group.name))
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
