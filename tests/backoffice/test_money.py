@@ -145,6 +145,9 @@ def test_reports_group_convert_and_export(site, root):
     shown = text_of(root.get(report, query))
     assert "Charged $3.00" in shown and "alice 1 $1.00" in shown and "bob 1 $2.00" in shown
     assert "acme 1 ¥14.00" in text_of(root.get(report, {"group_by": "team"}))
+    assert "Calls 2 Charged ¥21.00" in text_of(root.get(report, {"model": "cent"}))
+    for unused in "card", "no such model":
+        assert "Nothing to show." in text_of(root.get(report, {"model": unused}))
     assert "bob,1,2.000000" in root.get(f"{report}csv/", query).getvalue().decode()
 
 
