@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -42,8 +42,11 @@ class Site:
 
     def python_megabytes(self) -> float:
         """Resident memory, with pages that the processes share counted in each."""
-        family = [self.server, *self.server.children(recursive=True)]
-        return sum(each.memory_info().rss for each in family if "python" in Path(each.exe()).name) / 1e6
+        resident = 0
+        for process in [self.server, *self.server.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):  # PostgreSQL's workers come and go
+                resident += process.memory_info().rss if "python" in Path(process.exe()).name else 0
+        return resident / 1e6
 
     def audit(self) -> None:
         subprocess.run([*MANAGE, "audit"], check=True)

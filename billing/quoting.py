@@ -52,7 +52,7 @@ def quote_many(calls: Sequence[QuoteRequest]) -> list[Answer]:
 def _answer(call: QuoteRequest, priced: Priced | Refusal) -> Answer:
     if isinstance(priced, Refusal):
         return Answer.refusing(priced)
-    listing, _, quote = priced
+    listing, quote = priced.listing, priced.quote
     bill = Bill(
         account=call.account,
         model=listing.name,

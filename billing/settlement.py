@@ -1,16 +1,17 @@
 """The only code that charges for calls. A single settle is a batch of one."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Sequence
 from typing import Any
 
+import msgspec
+
 from billing import metrics, queries
-from billing.answers import Answer, Receipt
+from billing.answers import Answer
 from billing.models import Call
-from billing.queries import Customer
 from billing.quoting import Pricer
-from billing.receipts import pack_lines, receipt, stored_receipt
+from billing.receipts import receipt
+from billing.records import Record, new_record, stored_record
 from billing.requests import SettleRequest
 from billing.service_usages import service_usage
 from common import db, json
@@ -20,7 +21,6 @@ from ledger.books import Books
 from ledger.locking import with_wallets
 from ledger.models import OVERDRAW, Kind
 from ledger.money import format_yuan, to_yuan
-from pricing.pricebook import Priced
 from rebates.services import accrue, rebate_for
 from wallets.funds import Funds, wallets_of
 
@@ -31,25 +31,37 @@ _REPLAYED = {"Idempotent-Replayed": "true"}
 _WAS_EMPTY = InsufficientBalance("The balance is used up. Top up to go on.").problem
 
 
+class _Draft(msgspec.Struct, gc=False):
+    call: SettleRequest
+    fingerprint: int
+    record: Record | Refusal
+
+
 def settle_many(calls: Sequence[SettleRequest]) -> list[Answer]:
-    """Settle calls in the order given, in one transaction. Every answer is true by the time it is returned."""
+    """Settle calls in the order given, in one transaction. Every answer is true by the time it is returned.
+
+    Bills are worked out before the wallets are locked, and receipts after they are let go.
+    """
     pricer = Pricer(calls, {call.request_id for call in calls})
-    prices = [pricer.price(call, call.request_id) for call in calls]
+    drafts = [_draft(call, pricer) for call in calls]
 
-    def settle(books: Books) -> tuple[list[Answer], list[dict[str, Any]]]:
+    def settle(books: Books) -> tuple[list[Record | Refusal], list[dict[str, Any]]]:
         batch = _Batch(books, pricer, calls)
-        answers = [batch.settle(call, priced) for call, priced in zip(calls, prices, strict=True)]
+        outcomes = [batch.decide(draft) for draft in drafts]
         batch.save()
-        return answers, batch.overdraws
+        return outcomes, batch.overdraws
 
-    answers, overdraws = with_wallets(wallets_of(pricer.customers.values()), settle)
+    outcomes, overdraws = with_wallets(wallets_of(pricer.customers.values()), settle)
     for event in overdraws:
-        metrics.OVERDRAW_YUAN.inc(float(to_yuan(event["amount_micro"])))
-        amounts = (format_yuan(event[name]) for name in ("due_micro", "charged_micro", "amount_micro"))
-        overdraw_logger.warning(
-            "account=%r request_id=%r due=%s charged=%s amount=%s", event["account"], event["request_id"], *amounts
-        )
-    return answers
+        _report_overdraw(event)
+    return list(map(_answer, drafts, outcomes))
+
+
+def _draft(call: SettleRequest, pricer: Pricer) -> _Draft:
+    fingerprint, priced = call.fingerprint(), pricer.price(call, call.request_id)
+    if isinstance(priced, Refusal):
+        return _Draft(call, fingerprint, priced)
+    return _Draft(call, fingerprint, new_record(call, fingerprint, pricer.customers[call.account], priced))
 
 
 class _Batch:
@@ -64,115 +76,80 @@ class _Batch:
             *Funds.selects(pricer.customers.values(), pricer.key_owners, request_ids),
         )
         self.funds = Funds(now, books.balances, *funds)
-        self.new_ids = (row.id for row in new_ids)
-        self.settled: dict[str, tuple[Mapping[str, Any], Receipt]] = {}
+        self.new_ids = iter(new_ids)
+        self.settled: dict[str, Record] = {}
         if known:
             stored = Call.objects.filter(request_id__in=[row.request_id for row in known]).select_related("model")
-            self.settled = {call.request_id: (vars(call), stored_receipt(call)) for call in stored}
-        self.rows: list[dict[str, Any]] = []
-        self.overdraws: list[dict[str, Any]] = []
+            self.settled = {call.request_id: stored_record(call) for call in stored}
+        self.rows: dict[str, Call] = {}
         self.parked: dict[str, dict[str, Any]] = {}
+        self.overdraws: list[dict[str, Any]] = []
+        self.rebates: list[tuple[str, int]] = []
 
-    def settle(self, call: SettleRequest, priced: Priced | Refusal) -> Answer:
-        fingerprint = call.fingerprint()
-        if first := self.settled.get(call.request_id):  # before any refusal: prices may have changed since
-            if first[0]["fingerprint"] == fingerprint:
-                return _answer(call, *first, _REPLAYED)
-            return Answer.refusing(Conflict("This `request_id` was settled with other input.", "request_id"))
-        if isinstance(priced, Refusal):
-            if isinstance(priced, Unpriced):
-                self._park(call, priced)
-            return Answer.refusing(priced)
-        customer = self.pricer.customers[call.account]
-        if not self.funds.can_reach(customer):
-            return Answer.refusing(Unavailable("Another transaction has this wallet locked."))
-        row = self._charge(call, customer, priced, fingerprint)
-        listing, _, quote = priced
-        self.settled[call.request_id] = settled = row, receipt(row, listing.name, listing.local_time, quote)
-        return _answer(call, *settled, None)
+    def decide(self, draft: _Draft) -> Record | Refusal:
+        if first := self.settled.get(draft.call.request_id):  # before any refusal: prices may have changed since
+            if first.row.fingerprint == draft.fingerprint:
+                return first
+            return Conflict("This `request_id` was settled with other input.", "request_id")
+        if isinstance(draft.record, Record):
+            return self._charge(draft.record)
+        if isinstance(draft.record, Unpriced):
+            self._park(draft.call, draft.record)
+        return draft.record
 
     def save(self) -> None:
-        rows = self.rows
-        # One order everywhere, so that two servers that race on the same request ids cannot deadlock.
-        by_request_id = itemgetter("request_id")
-        parked = [row for request_id, row in self.parked.items() if request_id not in self.settled]
+        call_ids = [row.id for row in self.rows.values()]
+        # In one order everywhere, so that two servers that race on the same request ids cannot deadlock.
         self.books.save(
-            db.Write(queries.INSERT_CALLS, sorted(rows, key=by_request_id)),
-            db.Write(queries.INSERT_PENDING, rows and [{"call_ids": [row["id"] for row in rows], "is_refund": False}]),
-            accrue([(row["account_id"], row["rebate_micro"]) for row in rows if "rebate_micro" in row]),
+            db.Write(queries.INSERT_CALLS, [self.rows[request_id] for request_id in sorted(self.rows)]),
+            db.Write(queries.INSERT_PENDING, call_ids and [{"call_ids": call_ids, "is_refund": False}]),
+            accrue(self.rebates),
             events.log_many(self.overdraws),
             self.funds.meters.write(),
             self.funds.ended_holds(),
-            db.Write(queries.PARK, sorted(parked, key=by_request_id)),
-            db.Write(
-                queries.UNPARK, [request_id for request_id in self.pricer.parked_at if request_id in self.settled]
-            ),
+            db.Write(queries.PARK, [self.parked[request_id] for request_id in sorted(self.parked.keys() - self.rows)]),
+            db.Write(queries.UNPARK, [request_id for request_id in self.pricer.parked_at if request_id in self.settled]),
         )
 
-    def _charge(self, call: SettleRequest, customer: Customer, priced: Priced, fingerprint: int) -> dict[str, Any]:
-        listing, plan_id, quote = priced
-        books, funds, call_id = self.books, self.funds, next(self.new_ids)
-        funds.end_hold(call.request_id, customer)
-        team, personal = funds.split(customer, quote.due_micro)
-        if team and customer.team_wallet_id:
-            books.post(customer.team_wallet_id, _CHARGE, -team, call_id)
+    def _charge(self, record: Record) -> Record | Refusal:
+        row, books, funds = record.row, self.books, self.funds
+        customer = self.pricer.customers[row.account_id]
+        if not funds.can_reach(customer):
+            return Unavailable("Another transaction has this wallet locked.")
+        row.id, row.settled_at = next(self.new_ids).id, funds.now
+        funds.end_hold(row.request_id, customer)
+        row.paid_team_micro, row.paid_personal_micro = team, personal = funds.split(customer, row.due_micro)
+        if customer.team_wallet_id:
+            if team:
+                books.post(customer.team_wallet_id, _CHARGE, -team, row.id)
+            row.team_balance_micro = books.balances[customer.team_wallet_id]
         if personal:
-            books.post(customer.wallet_id, _CHARGE, -personal, call_id)
-        if team or call.key_id:
-            funds.count_spending(customer, call.key_id, team, personal, listing.local_time.date())
-        row = {
-            "id": call_id,
-            "request_id": call.request_id,
-            "trace_id": call.trace_id,
-            "fingerprint": fingerprint,
-            "account_id": customer.id,
-            "team_id": customer.team_id,
-            "key_id": call.key_id,
-            "channel": call.channel or "",
-            "duration_ms": call.duration_ms,
-            "occurred_at": listing.local_time,
-            "settled_at": funds.now,
-            "model_id": listing.model_id,
-            "price_version_id": listing.tariff.version_id,
-            "usd_cny": listing.usd_cny,
-            "plan_id": plan_id,
-            "length_rule": quote.length_rule,
-            "price_window": quote.price_window,
-            "multiplier_window": quote.multiplier_window,
-            "multiplier": quote.terms.multiplier,
-            "multiplier_source": quote.terms.multiplier_source,
-            "discount": quote.terms.discount,
-            "flags": " ".join(quote.flags),
-            "lines": pack_lines(quote.lines),
-            "cost_micro": quote.cost_micro,
-            "due_micro": quote.due_micro,
-            "paid_team_micro": team,
-            "paid_personal_micro": personal,
-            "balance_micro": books.balances[customer.wallet_id],
-            "team_balance_micro": customer.team_wallet_id and books.balances[customer.team_wallet_id],
-            **quote.counters,
-        }
+            books.post(customer.wallet_id, _CHARGE, -personal, row.id)
+        row.balance_micro = books.balances[customer.wallet_id]
+        if team or row.key_id:
+            funds.count_spending(customer, row.key_id, team, personal, record.local_time.date())
         if customer.is_invited:
             rate = self.pricer.book.site.rebate_rate
-            row["rebate_micro"] = rebate_for(rate, team, personal, bool(customer.inviter_is_teammate))
-        if team + personal < quote.due_micro:
-            self._overdraw(row, listing.name)
-        self.rows.append(row)
-        return row
+            row.rebate_micro = rebate_for(rate, team, personal, bool(customer.inviter_is_teammate))
+            self.rebates.append((customer.id, row.rebate_micro))
+        if team + personal < row.due_micro:
+            self._overdraw(record, team + personal)
+        self.rows[row.request_id], self.settled[row.request_id] = row, record
+        return record
 
-    def _overdraw(self, row: dict[str, Any], model: str) -> None:
-        charged = row["paid_team_micro"] + row["paid_personal_micro"]
+    def _overdraw(self, record: Record, charged_micro: int) -> None:
+        row = record.row
         self.overdraws.append(
             {
                 "type": OVERDRAW,
-                "account": row["account_id"],
-                "team": row["team_id"] or "",
-                "model": model,
-                "request_id": row["request_id"],
-                "occurred_at": row["occurred_at"],
-                "due_micro": row["due_micro"],
-                "charged_micro": charged,
-                "amount_micro": row["due_micro"] - charged,
+                "account": row.account_id,
+                "team": row.team_id,
+                "model": record.model,
+                "request_id": row.request_id,
+                "occurred_at": row.occurred_at,
+                "due_micro": row.due_micro,
+                "charged_micro": charged_micro,
+                "amount_micro": row.due_micro - charged_micro,
             }
         )
 
@@ -187,10 +164,20 @@ class _Batch:
         }
 
 
-def _answer(call: SettleRequest, row: Mapping[str, Any], receipt: Receipt, headers: dict[str, str] | None) -> Answer:
-    if call.include_service_usages:
-        receipt.service_usages = [service_usage(receipt, row["duration_ms"])]
-    if row["paid_personal_micro"] or row["paid_team_micro"] or row["balance_micro"] or row["team_balance_micro"]:
-        return Answer(200, receipt, headers)
-    receipt.error = _WAS_EMPTY
-    return Answer(402, receipt, headers)
+def _answer(draft: _Draft, outcome: Record | Refusal) -> Answer:
+    if not isinstance(outcome, Record):
+        return Answer.refusing(outcome)
+    row, body, headers = outcome.row, receipt(outcome), None if outcome is draft.record else _REPLAYED
+    if draft.call.include_service_usages:
+        body.service_usages = [service_usage(body, row.duration_ms)]
+    if row.paid_personal_micro or row.paid_team_micro or row.balance_micro or row.team_balance_micro:
+        return Answer(200, body, headers)
+    body.error = _WAS_EMPTY
+    return Answer(402, body, headers)
+
+
+def _report_overdraw(event: dict[str, Any]) -> None:
+    metrics.OVERDRAW_YUAN.inc(float(to_yuan(event["amount_micro"])))
+    amounts = (format_yuan(event[name]) for name in ("due_micro", "charged_micro", "amount_micro"))
+    message = "account=%r request_id=%r due=%s charged=%s amount=%s"
+    overdraw_logger.warning(message, event["account"], event["request_id"], *amounts)

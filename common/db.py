@@ -6,22 +6,24 @@ Rows travel as JSON, which msgspec and PostgreSQL convert far faster than the dr
 import zlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from functools import cache, lru_cache
+from typing import Any, TypeVar, cast
 
 import msgspec
 import psycopg
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
+M = TypeVar("M", bound=models.Model)
 _encode = msgspec.json.Encoder().encode
 
 
-class Select(NamedTuple):
+class Select(msgspec.Struct):
     sql: str
     params: Sequence[Any]
     decode: Callable[[str], list[Any]]
 
 
-class Write(NamedTuple):
+class Write(msgspec.Struct):
     """A statement whose one parameter is its rows, as a JSON array."""
 
     sql: str
@@ -45,17 +47,19 @@ def array(values: Collection[int] | Collection[str]) -> str:
 
 
 def run(sql: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-    connection.ensure_connection()
-    with connection.wrap_database_errors:
-        cursor = psycopg.Cursor(connection.connection).execute(sql, params, prepare=True)
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.connection is None:
+        database.ensure_connection()
+    with database.wrap_database_errors:
+        cursor = _cursor(database.connection, sql).execute(sql, params, prepare=True)
         return cursor.fetchall() if cursor.rownumber is not None else []
 
 
 def read_together(*selects: Select | None) -> tuple[datetime, list[list[Any]]]:
     """The database's clock and each query's rows, all from one snapshot."""
     wanted = [select for select in selects if select]
-    columns = "".join(f", (SELECT json_agg(found)::text FROM ({select.sql}) found)" for select in wanted)
-    now, *texts = run(f"SELECT statement_timestamp(){columns}", [p for select in wanted for p in select.params])[0]
+    sql = _one_select(*[select.sql for select in wanted])
+    now, *texts = run(sql, [param for select in wanted for param in select.params])[0]
     answers = iter(texts)
     return now, [select.decode(next(answers) or "[]") if select else [] for select in selects]
 
@@ -63,15 +67,28 @@ def read_together(*selects: Select | None) -> tuple[datetime, list[list[Any]]]:
 def write_together(writes: Iterable[Write]) -> None:
     """Run writes that touch different rows as one statement."""
     if wanted := [write for write in writes if write.rows]:
-        steps = ", ".join(f"step_{number} AS ({write.sql})" for number, write in enumerate(wanted))
-        run(f"WITH {steps} SELECT", [_encode(write.rows).decode() for write in wanted])
+        run(_one_write(*[write.sql for write in wanted]), [_encode(write.rows).decode() for write in wanted])
+
+
+def row_type(model: type[M]) -> type[M]:
+    """A light stand-in for a model in a Write. It has the columns alone, each None until it is set."""
+    columns = [(field.attname, Any, None) for field in model._meta.concrete_fields]
+    return cast(Any, msgspec.defstruct(f"{model.__name__}Row", columns, omit_defaults=True, gc=False))
 
 
 def insert_sql(model: type[models.Model], *, omit: Collection[str] = ("id",)) -> str:
-    """The INSERT for a Write of rows keyed by column name. Omitted columns take the database's defaults."""
-    table = model._meta.db_table
-    columns = ", ".join(f'"{field.column}"' for field in model._meta.concrete_fields if field.name not in omit)
-    return f"INSERT INTO {table} ({columns}) SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s::json)"
+    """The INSERT for a Write of rows keyed by column name.
+
+    Columns in `omit` take the database's defaults, and a row may leave out any text that can be blank.
+    """
+    table, fields = model._meta.db_table, [field for field in model._meta.concrete_fields if field.name not in omit]
+    columns = [f'"{field.column}"' for field in fields]
+    values = [
+        f"coalesce({column}, '')" if field.blank and field.empty_strings_allowed and not field.null else column
+        for field, column in zip(fields, columns, strict=True)
+    ]
+    source = f"json_populate_recordset(NULL::{table}, %s::json)"
+    return f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(values)} FROM {source}"
 
 
 def now() -> datetime:
@@ -94,3 +111,20 @@ def only_use_indexes() -> None:
             "SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off;"
             "SET enable_mergejoin = off; SET plan_cache_mode = force_generic_plan"
         )
+
+
+@lru_cache(maxsize=128)
+def _cursor(link: psycopg.Connection[Any], sql: str) -> psycopg.Cursor[Any]:
+    """A cursor that runs the same string again keeps its converters, which halves the driver's work."""
+    return psycopg.Cursor(link)
+
+
+@cache
+def _one_select(*queries: str) -> str:
+    columns = "".join(f", (SELECT json_agg(found)::text FROM ({sql}) found)" for sql in queries)
+    return f"SELECT statement_timestamp(){columns}"
+
+
+@cache
+def _one_write(*statements: str) -> str:
+    return f"WITH {', '.join(f'step_{number} AS ({sql})' for number, sql in enumerate(statements))} SELECT"

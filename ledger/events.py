@@ -14,7 +14,6 @@ from ledger.money import format_yuan
 
 TOTAL_GROUPS = ("date", "account", "team", "model")
 _INSERT = db.insert_sql(Event, omit=("id", "created_at", "reviewed_at", "reviewed_by", "review_note"))
-_BLANK = {"actor": "", "account": "", "team": "", "model": "", "request_id": ""}
 
 
 def log(type: str, actor: str, *, detail: dict[str, Any] | None = None, **columns: Any) -> Event:
@@ -24,7 +23,7 @@ def log(type: str, actor: str, *, detail: dict[str, Any] | None = None, **column
 
 
 def log_many(events: Sequence[dict[str, Any]]) -> db.Write:
-    return db.Write(_INSERT, [_BLANK | event for event in events])
+    return db.Write(_INSERT, events)
 
 
 def save_changes(

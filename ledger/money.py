@@ -27,7 +27,7 @@ def to_yuan(micro: int | Decimal) -> Decimal:
 
 
 def format_yuan(micro: int | Decimal) -> str:
-    return str(EXACT.scaleb(micro, -6))
+    return str(EXACT.scaleb(micro, -6)) if micro else "0.000000"
 
 
 def round_half_up(micro: Decimal) -> int:
@@ -36,4 +36,5 @@ def round_half_up(micro: Decimal) -> int:
 
 def plain(number: Decimal) -> str:
     """Every digit of a price or multiplier, with no exponent and no trailing zeros."""
-    return f"{EXACT.normalize(number):f}"
+    text = str(EXACT.normalize(number))
+    return f"{Decimal(text):f}" if "E" in text else text

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
 
 import msgspec
 from django.utils import timezone
@@ -28,7 +27,7 @@ class Vip(msgspec.Struct, gc=False):
     ends_at: datetime | None
 
 
-class Listing(NamedTuple):
+class Listing(msgspec.Struct, gc=False):
     """A model as it is priced at one instant."""
 
     model_id: int
@@ -38,7 +37,7 @@ class Listing(NamedTuple):
     local_time: datetime
 
 
-class Priced(NamedTuple):
+class Priced(msgspec.Struct, gc=False):
     listing: Listing
     plan_id: int | None
     quote: Quote

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
@@ -19,8 +19,10 @@ from pricing.tariff import ONE, Rate, Tariff
 MultiplierSource = Literal["plan_group", "plan", "model", "site"]
 
 _INPUT, _OUTPUT = frozenset(INPUT), frozenset(OUTPUT)
-_FREE = Rate.of("web_search", Decimal(0), ONE)
-_multiply, _multiply_add = EXACT.multiply, EXACT.fma
+_MAX_MICRO = MAX_YUAN * MICRO
+_ZERO = Decimal(0)
+_FREE = Rate.of("web_search", _ZERO, ONE)
+_add, _multiply, _multiply_add = EXACT.add, EXACT.multiply, EXACT.fma
 
 
 class Usage(msgspec.Struct, gc=False):
@@ -35,7 +37,7 @@ class Usage(msgspec.Struct, gc=False):
     estimated: bool = False  # the gateway counted some of the tokens itself
 
 
-class Terms(NamedTuple):
+class Terms(msgspec.Struct, frozen=True, gc=False):
     """The customer's side of a price."""
 
     multiplier: str
@@ -108,7 +110,7 @@ def quote(tariff: Tariff, usage: Usage, local_time: datetime, terms: Terms, usd_
 
     lines, cost, due = bill(pieces, terms)
     cost_micro, due_micro = round_half_up(cost), round_half_up(EXACT.scaleb(due, 6)) or int(due > 0)
-    if max(cost_micro, due_micro) > MAX_YUAN * MICRO:
+    if cost_micro > _MAX_MICRO or due_micro > _MAX_MICRO:
         raise Invalid(f"This call comes to more than {MAX_YUAN:,} yuan.", "calls" if tariff.is_per_call else "usage")
     return Quote(counters, flags, lines, terms, cost_micro, due_micro, length_rule, price_window, multiplier_window)
 
@@ -116,11 +118,11 @@ def quote(tariff: Tariff, usage: Usage, local_time: datetime, terms: Terms, usd_
 def bill(pieces: list[tuple[str, int, Rate]], terms: Terms) -> tuple[list[Line], Decimal, Decimal]:
     """The lines, the exact cost in micro-yuan and the exact amount due in yuan."""
     lines = []
-    cost = due = Decimal(0)
+    cost = due = _ZERO
     for counter, quantity, (unit_price, time_multiplier, cost_micro, timed_yuan) in pieces:
         amount = _multiply(_multiply(timed_yuan, quantity), terms.factor)
         cost = _multiply_add(cost_micro, quantity, cost)
-        due = EXACT.add(due, amount)
+        due = _add(due, amount)
         lines.append(Line(counter, quantity, unit_price, time_multiplier, plain(amount)))
     return lines, cost, due
 

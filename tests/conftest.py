@@ -6,10 +6,9 @@ import threading
 
 import httpx
 import pytest
+import uvicorn
 from django.apps import apps
 from django.db import connection
-from granian.constants import Interfaces
-from granian.server.embed.asyncio import Server
 from hypothesis import HealthCheck, settings
 
 from tests.site import Site
@@ -65,17 +64,14 @@ def server_url(database):
     """The real web server, in this process."""
     from zhangfang.asgi import application
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    loop = asyncio.new_event_loop()
-    server = Server(application, port=port, interface=Interfaces.ASGI, log_enabled=False)
-    thread = threading.Thread(target=loop.run_until_complete, args=[server.serve()], daemon=True)
-    thread.start()
-    url = f"http://127.0.0.1:{port}"
-    httpx.Client(transport=httpx.HTTPTransport(retries=6)).get(f"{url}/healthz").raise_for_status()
-    yield url
-    loop.call_soon_threadsafe(server.stop)
-    thread.join(5)
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        server = uvicorn.Server(uvicorn.Config(application, log_config=None, proxy_headers=False, timeout_keep_alive=75))
+        thread = threading.Thread(target=server.run, args=[[listening]], daemon=True)
+        thread.start()
+        yield f"http://127.0.0.1:{listening.getsockname()[1]}"
+        server.should_exit = True
+        thread.join(5)
 
 
 @pytest.fixture

@@ -88,7 +88,7 @@ class Funds:
         by_request: list[HoldRow],
         readings: list[Reading],
     ) -> None:
-        self.now, self.today = now, timezone.localdate(now)
+        self.now, self.today = now, timezone.localdate(now, timezone.get_default_timezone())
         self.balances = balances
         self.meters = Meters(readings)
         self.holds = {hold.request_id: hold for hold in by_request}

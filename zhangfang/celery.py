@@ -11,7 +11,7 @@ app.autodiscover_tasks()
 
 # Each task finds its own work in PostgreSQL, so a lost or repeated message changes nothing.
 SECONDS_BETWEEN_RUNS = {
-    "billing.tasks.build_daily_totals": 5,
+    "billing.tasks.build_daily_totals": 8,
     "rebates.tasks.pay_rebates": 5,
     "notices.tasks.find_notices": 5,
     "notices.tasks.send_notices": 2,

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from billing import call_log, exports, refunds
 from billing.models import Call, Refund
-from billing.receipts import stored_quote
+from billing.records import stored_record
 from common.admin import (
     ActionPage,
     Column,
@@ -147,7 +147,7 @@ class CallAdmin(ReadOnlyAdmin):
         if _is_refunded(call):
             yield Facts(columns_of(Refund, ["created_at", "actor", "reason"]), call.refund, _("Refund"))
 
-        quote = stored_quote(call)
+        quote = stored_record(call).quote
         yield from bill_blocks(call.price_version.definition, quote, call.usd_cny, call.plan)
         billed = {line.category for line in quote.lines}
         if unbilled := {LABELS[name]: quantity for name, quantity in quote.counters.items() if name not in billed}:

@@ -1,22 +1,15 @@
 """The front of the web server. It answers the gateway's routes itself, several times faster than Django could."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, MutableMapping
-from typing import Any
 
 from billing.answers import Answer
+from billing.gateway.django_bridge import DjangoBridge, Message, Receive, Send
 from billing.gateway.routes import Gateway, Route
 from common import json
 from common.errors import Invalid, MethodNotAllowed, Refusal, TooLarge, Unavailable
 from common.limits import MAX_BODY_BYTES
 
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-Application = Callable[[Any, Any, Any], Awaitable[None]]
-
 SUSPICIOUS_SECONDS = 3
-_JSON = [(b"content-type", b"application/json")]
 
 
 class _Disconnected(Exception):
@@ -24,8 +17,8 @@ class _Disconnected(Exception):
 
 
 class Front:
-    def __init__(self, rest: Application) -> None:
-        self._rest = rest
+    def __init__(self) -> None:
+        self._django = DjangoBridge()
         self._gateway = Gateway()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -42,11 +35,12 @@ class Front:
             answer = Answer.refusing(refusal)
         except _Disconnected:
             return None
-        headers = (
-            _JSON + [(k.lower().encode(), v.encode()) for k, v in answer.headers.items()] if answer.headers else _JSON
-        )
+        body = json.encode(answer.body)
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        if answer.headers:
+            headers += [(name.encode(), value.encode()) for name, value in answer.headers.items()]
         await send({"type": "http.response.start", "status": answer.status, "headers": headers})
-        await send({"type": "http.response.body", "body": json.encode(answer.body)})
+        await send({"type": "http.response.body", "body": body})
 
     async def _answer(self, route: Route, scope: Message, receive: Receive) -> Answer:
         headers = dict(scope["headers"])
@@ -58,32 +52,16 @@ class Front:
         return (await route.handle(route.read(await _read_body(receive))))[0]
 
     async def _pass_on(self, scope: Message, receive: Receive, send: Send) -> None:
-        """Django gets a body whole and with its length, so a slow or chunked sender ties up none of its threads."""
+        """Django gets a body whole, so a slow sender ties up none of its threads."""
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             raise Invalid("An address cannot contain a NUL character.")
-        body = await _read_body(receive)
-        headers = [pair for pair in scope["headers"] if pair[0] not in (b"content-length", b"transfer-encoding")]
-        headers.append((b"content-length", b"%d" % len(body)))
-        unread: list[Message] = [{"type": "http.request", "body": body}]
-
-        async def receive_again() -> Message:
-            return unread.pop() if unread else await receive()
-
-        answering = given_up = False
-
-        async def send_unless_given_up(message: Message) -> None:
-            nonlocal answering
-            answering = True
-            if not given_up:
-                await send(message)
-
-        django = asyncio.ensure_future(self._rest({**scope, "headers": headers}, receive_again, send_unless_given_up))
+        response = self._django.respond(scope, await _read_body(receive))
         # Slow work may take its time, but a caller must not hang with a database that has gone silent.
-        while not (await asyncio.wait([django], timeout=SUSPICIOUS_SECONDS))[0] and not answering:
-            if (await self._gateway.health()).status != 200 and not answering:
-                given_up = True
+        while not (await asyncio.wait([response], timeout=SUSPICIOUS_SECONDS))[0]:
+            if (await self._gateway.health()).status != 200 and not response.done():
+                response.cancel()
                 raise Unavailable
-        await django
+        await self._django.deliver(response.result(), receive, send)
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()

@@ -6,8 +6,9 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 from django.db import InterfaceError, OperationalError, connection
 
 from billing import metrics
@@ -19,10 +20,12 @@ logger = logging.getLogger(__name__)
 
 MAX_WAITING = 20_000
 MAX_BATCH = 1000
+MAX_GATHERING_TURNS = 32
+QUIET_TURNS = 3  # of the event loop: what it takes to answer a caller, read its next request and queue that
 DEADLINE_SECONDS = 5  # over twice the lock timeout
 
 
-class _Waiter(NamedTuple):
+class _Waiter(msgspec.Struct):
     requests: Sequence[Any]
     answers: "asyncio.Future[list[Answer]]"
     since: float
@@ -59,6 +62,7 @@ class GroupCommit:
     async def _flush(self) -> None:
         try:
             while self._waiters:
+                await self._gather()
                 batch = self._take(MAX_BATCH)
                 requests = [request for waiter in batch for request in waiter.requests]
                 running = asyncio.wrap_future(self._thread.submit(self._run, requests))
@@ -69,6 +73,16 @@ class GroupCommit:
                 self._deliver(batch, running.result())
         finally:
             self._flusher = None
+
+    async def _gather(self) -> None:
+        """Let in the requests that are already arriving. Most of a batch's cost is the same whatever its size."""
+        quiet = 0
+        for _ in range(MAX_GATHERING_TURNS):
+            if quiet == QUIET_TURNS or self._waiting >= MAX_BATCH:
+                return
+            waiting = self._waiting
+            await asyncio.sleep(0)
+            quiet = quiet + 1 if self._waiting == waiting else 0
 
     def _take(self, most: int) -> list[_Waiter]:
         batch, size = [], 0

@@ -122,12 +122,12 @@ def signal_family(process, number):
 
 def kill_the_web_server(harness):
     """First the processes that hold the requests, then their parent, which leaves them holding the port."""
-    for worker in harness.site.part("granian").children():
+    for worker in harness.site.part("uvicorn").children():
         worker.kill()
     harness.see_traffic()
-    granian = harness.site.part("granian")
-    granian.kill()
-    eventually(lambda: harness.site.part("granian") not in (None, granian), "there is a new web server")
+    uvicorn = harness.site.part("uvicorn")
+    uvicorn.kill()
+    eventually(lambda: harness.site.part("uvicorn") not in (None, uvicorn), "there is a new web server")
 
 
 def kill_the_worker_amid_its_tasks(harness):

@@ -42,7 +42,9 @@ class Postgres(Server):
         "checkpoint_timeout": "15min",
         "log_checkpoints": "off",
         # Wallet and queue rows turn over thousands of times a second.
-        "autovacuum_naptime": "10s",
+        "autovacuum_naptime": "20s",
+        # Sampling the fast-growing call log would otherwise take a twentieth of a core.
+        "default_statistics_target": "30",
         # Compiling a query takes longer than running any of ours.
         "jit": "off",
     }

@@ -13,9 +13,10 @@ from zhangfang.runtime.data_dir import DataDir
 from zhangfang.runtime.errors import SetupError
 from zhangfang.runtime.supervisor import Program, Supervisor
 
-DEFAULT_WEB_WORKERS = 1
+DEFAULT_WEB_WORKERS = 2
 WORKER_THREADS = 4
 WEB_DRAIN_SECONDS = 15
+KEEP_ALIVE_SECONDS = 75  # Longer than clients and proxies keep an idle connection, so that they close it first.
 CELERY = ["-m", "celery", "--quiet", "--app", "zhangfang.celery:app"]
 # Django's checks would load every page and route. Celery's warning about root concerns pickles, and we send JSON.
 CELERY_ENVIRONMENT = {"CELERY_SKIP_CHECKS": "1", "PYTHONWARNINGS": "ignore:You're running the worker"}
@@ -65,9 +66,11 @@ def _start_web(supervisor: Supervisor, options: Namespace, metrics_dir: Path) ->
 
 def _web(options: Namespace, metrics_dir: Path) -> Program:
     arguments = [
-        *("-m", "granian", "zhangfang.asgi:application", "--interface=asgi", "--loop=uvloop", "--no-ws"),
-        *(f"--host={options.host}", f"--port={options.port}", f"--workers={options.workers}"),
-        *("--no-access-log", "--log-level=warning", f"--workers-kill-timeout={WEB_DRAIN_SECONDS}"),
+        *("-m", "uvicorn", "zhangfang.asgi:application", "--loop=uvloop", "--http=httptools", "--ws=none"),
+        *(f"--host={options.host}", f"--port={options.port}", f"--workers={options.workers}", "--lifespan=on"),
+        *("--no-access-log", "--log-level=warning", "--no-proxy-headers", "--no-server-header"),
+        *(f"--timeout-graceful-shutdown={WEB_DRAIN_SECONDS}", f"--timeout-keep-alive={KEEP_ALIVE_SECONDS}"),
+        f"--timeout-worker-healthcheck={WEB_DRAIN_SECONDS}",
     ]
     # Each web worker counts in a file of its own there, and /metrics adds them up.
     return Program("web", arguments, {"PROMETHEUS_MULTIPROC_DIR": str(metrics_dir)})
@@ -85,7 +88,7 @@ def _beat(directory: Path) -> Program:
 
 
 def _require_free_port(host: str, port: int) -> None:
-    # Granian binds with SO_REUSEPORT: it would share a busy port, and its requests, with another installation.
+    # Otherwise the web server would fail and be restarted for ever, while another program answered /healthz.
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
