@@ -108,7 +108,9 @@ class _Batch:
             self.funds.meters.write(),
             self.funds.ended_holds(),
             db.Write(queries.PARK, [self.parked[request_id] for request_id in sorted(self.parked.keys() - self.rows)]),
-            db.Write(queries.UNPARK, [request_id for request_id in self.pricer.parked_at if request_id in self.settled]),
+            db.Write(
+                queries.UNPARK, [request_id for request_id in self.pricer.parked_at if request_id in self.settled]
+            ),
         )
 
     def _charge(self, record: Record) -> Record | Refusal:

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import msgspec
+from django.utils.translation import gettext as _
 
 
 class Problem(msgspec.Struct):
@@ -96,7 +97,8 @@ class UnknownAccount(Refusal):
     status, code = 422, "unknown_account"
 
     def __init__(self, name: str, param: str = "account") -> None:
-        super().__init__(f"No {'team' if param == 'team' else 'account'} has the id {name!r}.", param)
+        missing = _("No team has the id %r.") if param == "team" else _("No account has the id %r.")
+        super().__init__(missing % name, param)
 
 
 class InvalidApiKey(Refusal):

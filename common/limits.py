@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 MAX_BODY_BYTES = 4 * 2**20
+MAX_HEADER_BYTES = 64 * 2**10  # give or take the first and last reads from the socket
 MAX_NESTING = 32
 MAX_ID_LENGTH = 200
 MAX_NOTE_LENGTH = 1000

@@ -1,10 +1,8 @@
 """Tests commit for real, since the server's threads and every race need their own connections."""
 
-import asyncio
 import socket
 import threading
 
-import httpx
 import pytest
 import uvicorn
 from django.apps import apps
@@ -66,7 +64,11 @@ def server_url(database):
 
     with socket.create_server(("127.0.0.1", 0)) as listening:
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        server = uvicorn.Server(uvicorn.Config(application, log_config=None, proxy_headers=False, timeout_keep_alive=75))
+        server = uvicorn.Server(
+            uvicorn.Config(
+                application, http="zhangfang.http:Protocol", log_config=None, proxy_headers=False, timeout_keep_alive=75
+            )
+        )
         thread = threading.Thread(target=server.run, args=[[listening]], daemon=True)
         thread.start()
         yield f"http://127.0.0.1:{listening.getsockname()[1]}"

@@ -1,4 +1,4 @@
-"""One batch is in the database while the next collects. There is no timer, so a lone request waits for nothing."""
+"""One batch is in the database while the next collects. A lone request waits for nothing."""
 
 import asyncio
 import logging
@@ -20,8 +20,7 @@ logger = logging.getLogger(__name__)
 
 MAX_WAITING = 20_000
 MAX_BATCH = 1000
-MAX_GATHERING_TURNS = 32
-QUIET_TURNS = 3  # of the event loop: what it takes to answer a caller, read its next request and queue that
+MAX_GATHERING_SECONDS = 0.003
 DEADLINE_SECONDS = 5  # over twice the lock timeout
 
 
@@ -38,7 +37,8 @@ class GroupCommit:
         self._name, self._work = name, work
         self._thread = ThreadPoolExecutor(1, name)
         self._waiters: deque[_Waiter] = deque()
-        self._waiting = 0
+        self._waiting = self._expected = 0
+        self._gathered = asyncio.Event()
         self._flusher: asyncio.Task[None] | None = None
 
     def submit(self, requests: Sequence[Any]) -> "asyncio.Future[list[Answer]]":
@@ -49,6 +49,8 @@ class GroupCommit:
         waiter = _Waiter(requests, loop.create_future(), time.monotonic())
         self._waiters.append(waiter)
         self._waiting += len(requests)
+        if self._waiting >= self._expected:
+            self._gathered.set()
         if self._flusher is None:
             self._flusher = loop.create_task(self._flush())
         return waiter.answers
@@ -71,18 +73,17 @@ class GroupCommit:
                     stalled, batch = batch + self._take(MAX_WAITING), []
                     self._deliver(stalled, _refuse_all(Unavailable(), sum(len(each.requests) for each in stalled)))
                 self._deliver(batch, running.result())
+                self._expected = min(len(requests) + self._waiting, MAX_BATCH)
         finally:
             self._flusher = None
 
     async def _gather(self) -> None:
-        """Let in the requests that are already arriving. Most of a batch's cost is the same whatever its size."""
-        quiet = 0
-        for _ in range(MAX_GATHERING_TURNS):
-            if quiet == QUIET_TURNS or self._waiting >= MAX_BATCH:
-                return
-            waiting = self._waiting
-            await asyncio.sleep(0)
-            quiet = quiet + 1 if self._waiting == waiting else 0
+        """Most of a batch's cost is the same whatever its size, so wait a moment for the callers of a moment ago."""
+        if self._waiting < self._expected:
+            self._gathered.clear()
+            timer = asyncio.get_running_loop().call_later(MAX_GATHERING_SECONDS, self._gathered.set)
+            await self._gathered.wait()
+            timer.cancel()
 
     def _take(self, most: int) -> list[_Waiter]:
         batch, size = [], 0

@@ -66,7 +66,14 @@ def _start_web(supervisor: Supervisor, options: Namespace, metrics_dir: Path) ->
 
 def _web(options: Namespace, metrics_dir: Path) -> Program:
     arguments = [
-        *("-m", "uvicorn", "zhangfang.asgi:application", "--loop=uvloop", "--http=httptools", "--ws=none"),
+        *(
+            "-m",
+            "uvicorn",
+            "zhangfang.asgi:application",
+            "--loop=uvloop",
+            "--http=zhangfang.http:Protocol",
+            "--ws=none",
+        ),
         *(f"--host={options.host}", f"--port={options.port}", f"--workers={options.workers}", "--lifespan=on"),
         *("--no-access-log", "--log-level=warning", "--no-proxy-headers", "--no-server-header"),
         *(f"--timeout-graceful-shutdown={WEB_DRAIN_SECONDS}", f"--timeout-keep-alive={KEEP_ALIVE_SECONDS}"),
