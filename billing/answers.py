@@ -59,6 +59,7 @@ class Paid(msgspec.Struct, gc=False):
 class Bill(msgspec.Struct, kw_only=True, gc=False):
     """Amounts are yuan. A customer's view has no multiplier, discount or cost: they are in its unit prices."""
 
+    trace_id: str | UnsetType = UNSET
     account: str
     model: str
     occurred_at: datetime

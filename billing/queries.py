@@ -24,7 +24,15 @@ class Known(msgspec.Struct):
     request_id: str
 
 
+class TeamHold(Known):
+    wallet_id: int
+    team_id: str
+    team_wallet_id: int
+    inviter_is_teammate: bool | None
+
+
 class Parked(Known):
+    account_id: str
     occurred_at: datetime
 
 
@@ -52,7 +60,20 @@ CUSTOMERS_BY_KEY = db.Lookup(
 KEYS = db.Lookup(Key, _KEYS.format("id = ANY(%s::bigint[])"))
 KEYS_BY_DIGEST = db.Lookup(Key, _KEYS.format("digest = ANY(%s::text[])"))
 SETTLED = db.Lookup(Known, "SELECT request_id FROM billing_call WHERE request_id = ANY(%s::text[])")
-PARKED = db.Lookup(Parked, "SELECT request_id, occurred_at FROM billing_parkedcall WHERE request_id = ANY(%s::text[])")
+PARKED = db.Lookup(
+    Parked, "SELECT request_id, account_id, occurred_at FROM billing_parkedcall WHERE request_id = ANY(%s::text[])"
+)
+HOLDS_ON_FORMER_TEAMS = db.Lookup(
+    TeamHold,
+    """
+    SELECT request_id, hold.wallet_id, team.id AS team_id, team_wallet_id,
+        team.id = (SELECT team_id FROM wallets_account WHERE id = account.inviter_id) AS inviter_is_teammate
+    FROM (SELECT * FROM wallets_hold WHERE request_id = ANY(%s::text[]) OFFSET 0) hold,
+        LATERAL (SELECT id FROM wallets_team WHERE wallet_id = team_wallet_id OFFSET 0) team,
+        LATERAL (SELECT team_id, inviter_id FROM wallets_account WHERE wallet_id = hold.wallet_id OFFSET 0) account
+    WHERE team_micro > 0 AND expires_at > statement_timestamp() AND account.team_id IS DISTINCT FROM team.id
+    """,
+)
 
 INSERT_CALLS = db.insert_sql(Call, omit=())
 INSERT_PENDING = db.insert_sql(Pending, omit=("id", "created_at"))

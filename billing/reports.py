@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import DecimalField, F, Min, OuterRef, QuerySet, Subquery, Sum, Value
 from django.db.models.functions import Cast
 
+from billing.call_log import of_model
 from billing.models import DailyTotal, SiteTotal
 from common.errors import NoExchangeRate
 from ledger.money import round_half_up, to_yuan
@@ -33,10 +34,13 @@ _CUSTOMER_COLUMNS = {"account", "team", "key_id"}
 def report(group_by: Sequence[str], filters: Mapping[str, Any], currency: str = "CNY") -> QuerySet[Any, dict[str, Any]]:
     """Sums for each group, in the order of `group_by`. Read each row with `report_row`.
 
-    `filters` are ORM lookups on DailyTotal. To rank the groups, order by `-total_charged` or the like.
+    `filters` are ORM lookups on DailyTotal, with `model` as a name.
+    To rank the groups, order by `-total_charged` or the like.
     """
+    filters = dict(filters)
+    named = [of_model(filters.pop("model"))] if "model" in filters else []
     needs_customers = _CUSTOMER_COLUMNS & {*group_by, *(lookup.split("__")[0] for lookup in filters)}
-    totals: QuerySet[Any] = (DailyTotal if needs_customers else SiteTotal).objects.filter(**filters)
+    totals: QuerySet[Any] = (DailyTotal if needs_customers else SiteTotal).objects.filter(*named, **filters)
     amounts: dict[str, Any] = {name: F(f"{name}_micro") for name in _STORED_AMOUNTS}
     if currency == "USD":
         _check_rates_cover(totals)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from common import json
 from common.errors import Invalid
@@ -56,6 +57,7 @@ class QuoteRequest(_Request, kw_only=True):
         for name in _COUNTS:
             if type(value := getattr(self, name)) is float:
                 setattr(self, name, math.ceil(value))
+        self.channel = self.channel or None
         if self.usage_format == "openai":
             self.usage_format = None
         if self.occurred_at:
@@ -78,7 +80,8 @@ class SettleRequest(QuoteRequest, kw_only=True):
         """Stored with the call for ever, so it must not change between releases. Unset fields are not part of it."""
         if self.trace_id == self.request_id:
             self.trace_id = None
-        return int.from_bytes(hashlib.blake2b(json.encode_sorted(self), digest_size=8).digest(), signed=True)
+        call = replace(self, include_service_usages=False) if self.include_service_usages else self
+        return int.from_bytes(hashlib.blake2b(json.encode_sorted(call), digest_size=8).digest(), signed=True)
 
 
 class BatchRequest(_Request):

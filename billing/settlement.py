@@ -9,6 +9,7 @@ import msgspec
 from billing import metrics, queries
 from billing.answers import Answer
 from billing.models import Call
+from billing.queries import Customer
 from billing.quoting import Pricer
 from billing.receipts import receipt
 from billing.records import Record, new_record, stored_record
@@ -34,6 +35,7 @@ _WAS_EMPTY = InsufficientBalance("The balance is used up. Top up to go on.").pro
 class _Draft(msgspec.Struct, gc=False):
     call: SettleRequest
     fingerprint: int
+    customer: Customer | None
     record: Record | Refusal
 
 
@@ -42,38 +44,42 @@ def settle_many(calls: Sequence[SettleRequest]) -> list[Answer]:
 
     Bills are worked out before the wallets are locked, and receipts after they are let go.
     """
-    pricer = Pricer(calls, {call.request_id for call in calls})
+    request_ids = {call.request_id for call in calls}
+    pricer = Pricer(calls, request_ids)
     drafts = [_draft(call, pricer) for call in calls]
+    customers = [draft.customer for draft in drafts if draft.customer]
 
     def settle(books: Books) -> tuple[list[Record | Refusal], list[dict[str, Any]]]:
-        batch = _Batch(books, pricer, calls)
+        batch = _Batch(books, pricer, customers, request_ids)
         outcomes = [batch.decide(draft) for draft in drafts]
         batch.save()
         return outcomes, batch.overdraws
 
-    outcomes, overdraws = with_wallets(wallets_of(pricer.customers.values()), settle)
+    outcomes, overdraws = with_wallets(wallets_of(customers), settle)
     for event in overdraws:
         _report_overdraw(event)
     return list(map(_answer, drafts, outcomes))
 
 
 def _draft(call: SettleRequest, pricer: Pricer) -> _Draft:
-    fingerprint, priced = call.fingerprint(), pricer.price(call, call.request_id)
-    if isinstance(priced, Refusal):
-        return _Draft(call, fingerprint, priced)
-    return _Draft(call, fingerprint, new_record(call, fingerprint, pricer.customers[call.account], priced))
+    fingerprint, customer = call.fingerprint(), None
+    try:
+        customer = pricer.customer(call, call.request_id)
+        priced = pricer.price(call, customer, call.request_id)
+    except Refusal as refusal:
+        return _Draft(call, fingerprint, customer, refusal)
+    return _Draft(call, fingerprint, customer, new_record(call, fingerprint, customer, priced))
 
 
 class _Batch:
     """Decides each call in memory, with the wallets locked, and gathers the rows to write."""
 
-    def __init__(self, books: Books, pricer: Pricer, calls: Sequence[SettleRequest]) -> None:
+    def __init__(self, books: Books, pricer: Pricer, customers: list[Customer], request_ids: set[str]) -> None:
         self.books, self.pricer = books, pricer
-        request_ids = {call.request_id for call in calls}
         now, (known, new_ids, *funds) = db.read_together(
             queries.SETTLED(request_ids),
-            queries.new_call_ids(len(calls)),
-            *Funds.selects(pricer.customers.values(), pricer.key_owners, request_ids),
+            queries.new_call_ids(len(request_ids)),
+            *Funds.selects(customers, pricer.key_owners, request_ids),
         )
         self.funds = Funds(now, books.balances, *funds)
         self.new_ids = iter(new_ids)
@@ -83,6 +89,7 @@ class _Batch:
             self.settled = {call.request_id: stored_record(call) for call in stored}
         self.rows: dict[str, Call] = {}
         self.parked: dict[str, dict[str, Any]] = {}
+        self.parked_for = {request_id: call.account_id for request_id, call in pricer.parked.items()}
         self.overdraws: list[dict[str, Any]] = []
         self.rebates: list[tuple[str, int]] = []
 
@@ -91,8 +98,10 @@ class _Batch:
             if first.row.fingerprint == draft.fingerprint:
                 return first
             return Conflict("This `request_id` was settled with other input.", "request_id")
-        if isinstance(draft.record, Record):
-            return self._charge(draft.record)
+        if self.parked_for.get(draft.call.request_id, draft.call.account) != draft.call.account:
+            return Conflict("Another account's call is parked under this `request_id`.", "request_id")
+        if isinstance(draft.record, Record) and draft.customer:
+            return self._charge(draft.record, draft.customer)
         if isinstance(draft.record, Unpriced):
             self._park(draft.call, draft.record)
         return draft.record
@@ -108,14 +117,11 @@ class _Batch:
             self.funds.meters.write(),
             self.funds.ended_holds(),
             db.Write(queries.PARK, [self.parked[request_id] for request_id in sorted(self.parked.keys() - self.rows)]),
-            db.Write(
-                queries.UNPARK, [request_id for request_id in self.pricer.parked_at if request_id in self.settled]
-            ),
+            db.Write(queries.UNPARK, [request_id for request_id in self.pricer.parked if request_id in self.settled]),
         )
 
-    def _charge(self, record: Record) -> Record | Refusal:
+    def _charge(self, record: Record, customer: Customer) -> Record | Refusal:
         row, books, funds = record.row, self.books, self.funds
-        customer = self.pricer.customers[row.account_id]
         if not funds.can_reach(customer):
             return Unavailable("Another transaction has this wallet locked.")
         row.id, row.settled_at = next(self.new_ids).id, funds.now
@@ -156,6 +162,7 @@ class _Batch:
         )
 
     def _park(self, call: SettleRequest, refusal: Unpriced) -> None:
+        self.parked_for[call.request_id] = call.account
         self.parked[call.request_id] = {
             "request_id": call.request_id,
             "account_id": call.account,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -17,12 +17,14 @@ IdOrBlank = Annotated[str, msgspec.Meta(max_length=MAX_ID_LENGTH, pattern=ID_OR_
 encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
 encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
 
+_EVERY_DIGIT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _TOO_DEEP = f"The body is nested more than {MAX_NESTING} levels deep."
+_HALF_A_PAIR = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
-def decoder(shape: type[T]) -> Callable[[bytes], T]:
+def decoder(shape: type[T], *, check_nesting: bool = True) -> Callable[[bytes], T]:
     """A function that reads a body as `shape`, or raises Invalid with the field and the cause."""
     decode = msgspec.json.Decoder(shape, float_hook=_exact_number).decode
 
@@ -32,10 +34,11 @@ def decoder(shape: type[T]) -> Callable[[bytes], T]:
         except msgspec.ValidationError as error:
             raise explain(error) from None
         except (msgspec.DecodeError, UnicodeDecodeError, ArithmeticError) as error:
-            raise Invalid(f"The body is not valid JSON: {error}") from None
+            cause = "a string has half of a surrogate pair" if _HALF_A_PAIR.search(body) else error
+            raise Invalid(f"The body is not valid JSON: {cause}") from None
         except RecursionError:
             raise Invalid(_TOO_DEEP) from None
-        if body.count(b"{") + body.count(b"[") > MAX_NESTING and _is_too_deep(body):
+        if check_nesting and body.count(b"{") + body.count(b"[") > MAX_NESTING and _is_too_deep(body):
             raise Invalid(_TOO_DEEP)
         return value
 
@@ -55,7 +58,9 @@ def explain(error: msgspec.ValidationError) -> Invalid:
 
 def _exact_number(text: str) -> Any:
     number = Decimal(text)
-    return int(number) if number.adjusted() < 20 and number == number.to_integral_value() else number
+    if number.adjusted() < 20 and number == number.to_integral_value():
+        return int(number)
+    return number.normalize(_EVERY_DIGIT)
 
 
 def _is_too_deep(valid_json: bytes) -> bool:

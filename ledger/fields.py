@@ -1,11 +1,10 @@
-from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from common.errors import Invalid
-from ledger.money import format_yuan, to_micro
+from ledger.money import EXACT, format_yuan, to_micro
 
 
 @extend_schema_field({"type": "string", "format": "decimal", "description": "Yuan", "examples": ["12.500000"]})
@@ -14,8 +13,8 @@ class YuanField(serializers.Field):
 
     def to_internal_value(self, data: Any) -> int:
         try:
-            return to_micro(Decimal(str(data)))
-        except InvalidOperation:
+            return to_micro(EXACT.create_decimal(str(data).strip()))
+        except ArithmeticError:
             raise serializers.ValidationError("Give an amount of yuan, as a number or a string.") from None
         except Invalid as refusal:
             raise serializers.ValidationError(refusal.message) from None

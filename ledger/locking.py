@@ -24,14 +24,14 @@ def with_wallets(wallet_ids: Set[int], work: Callable[[Books], T]) -> T:
 
     `work` may run again after a rollback, so it must change nothing outside the database.
     """
-    for _ in range(MAX_ATTEMPTS):
+    for attempt in range(MAX_ATTEMPTS):
         blocked = _probe(_blocked & wallet_ids)
         try:
             with transaction.atomic():
                 return work(Books(wallet_ids - blocked))
         except DatabaseError as error:
             if isinstance(error.__cause__, LockNotAvailable):
-                if _find_blocked(wallet_ids) <= blocked:
+                if _find_blocked(wallet_ids) <= blocked and attempt:
                     raise  # something other than a wallet is locked
             # A unique violation is another server storing the same request first. The next attempt sees its row.
             elif not isinstance(error.__cause__, UniqueViolation | DeadlockDetected):

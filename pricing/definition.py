@@ -1,6 +1,7 @@
 """A model's price definition: its shape, and what makes one wrong."""
 
 import difflib
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -125,7 +126,7 @@ def parse_definition(fields: dict[str, Any]) -> Definition:
     try:
         definition = msgspec.convert({k: v for k, v in fields.items() if v is not None}, Definition)
     except msgspec.ValidationError as error:
-        raise json.explain(error) from None
+        raise _naming_the_price(json.explain(error), fields) from None
     _check_prices(definition)
     _check_length_rules(definition)
     _check_windows(definition.time_prices, "time_prices")
@@ -138,6 +139,19 @@ def parse_definition(fields: dict[str, Any]) -> Definition:
 def as_json(definition: Definition) -> dict[str, Any]:
     """The stored form: numbers as plain text, and defaults left out."""
     return _plain_numbers(msgspec.to_builtins(definition, builtin_types=[Decimal]))
+
+
+def _naming_the_price(refusal: Invalid, fields: Any) -> Invalid:
+    """msgspec reports a bad value in a mapping as `prices[...]`, without its key."""
+    where, is_in_mapping, _rest = (refusal.param or "").partition("[...]")
+    for step in re.findall(r"\w+", where) if is_in_mapping else ():
+        fields = fields[int(step) if step.isdigit() else step]
+    for counter, price in fields.items() if is_in_mapping else ():
+        try:
+            msgspec.convert(price, Decimal | None)
+        except msgspec.ValidationError:
+            return Invalid(refusal.message, f"{where}.{counter[:MAX_ID_LENGTH]}")
+    return refusal
 
 
 def _plain_numbers(value: Any) -> Any:

@@ -71,12 +71,12 @@ class Funds:
 
         With wallets locked, read in a later statement: a part of the locking one would see rows from before its wait.
         """
-        members = {payer.wallet_id: payer.team_wallet_id for payer in payers if payer.team_wallet_id}
+        members = {(payer.wallet_id, payer.team_wallet_id) for payer in payers if payer.team_wallet_id}
         return [
-            holds.BY_ACCOUNT([payer.wallet_id for payer in payers]),
-            holds.BY_TEAM(set(members.values())),
+            holds.BY_ACCOUNT({payer.wallet_id for payer in payers}),
+            holds.BY_TEAM({team_wallet_id for _, team_wallet_id in members}),
             holds.BY_REQUEST(request_ids),
-            meters.READINGS([*map(key_meter, key_ids), *(member_meter(*pair) for pair in members.items())]),
+            meters.READINGS([*map(key_meter, key_ids), *(member_meter(*pair) for pair in members)]),
         ]
 
     def __init__(

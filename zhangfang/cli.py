@@ -60,7 +60,10 @@ def _parse(command: str, arguments: list[str]) -> Namespace:
         parser.add_argument("--host", type=_address, default="127.0.0.1", help="address to listen on (%(default)s)")
         parser.add_argument("--port", type=_from_one_to(65535), default=8000, help="port to listen on (%(default)s)")
         parser.add_argument(
-            "--workers", type=_from_one_to(64), default=service.DEFAULT_WEB_WORKERS, help="web processes (%(default)s)"
+            "--workers",
+            type=_from_one_to(service.MAX_WEB_WORKERS),
+            default=service.DEFAULT_WEB_WORKERS,
+            help="web processes (%(default)s)",
         )
         parser.add_argument("--demo", action="store_true", help="add sample models, accounts and traffic")
     return parser.parse_args(arguments)

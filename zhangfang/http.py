@@ -9,7 +9,7 @@ from common.limits import MAX_HEADER_BYTES
 
 
 class _Joining:
-    """Sends all that is written in one turn of the event loop together. Apart, headers and body wake the caller twice."""
+    """Sends what is written in one turn of the event loop together. Apart, head and body wake the caller twice."""
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
         self._transport, self._loop = transport, loop

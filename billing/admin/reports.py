@@ -21,7 +21,6 @@ from ledger.admin.columns import amount
 from ledger.templatetags.money import money
 from pricing.admin.explanations import SYMBOLS
 from pricing.counters import INPUT, OUTPUT
-from pricing.models import PricedModel
 
 DAYS_SHOWN = 30
 GROUP_COLUMNS = {
@@ -49,7 +48,7 @@ def first_day(days: int = DAYS_SHOWN) -> date:
 
 
 class ReportFilter(PeriodFilter):
-    LOOKUPS = {"since": "date__gte", "until": "date__lte", "model": "model__in"}
+    LOOKUPS = {"since": "date__gte", "until": "date__lte"}
 
     account = IdField(label=_("account"))
     team = IdField(label=_("team"))
@@ -72,8 +71,6 @@ class ReportPage(ListPage):
     def asked(self) -> tuple[list[str], dict[str, Any], str]:
         chosen = self.filters.chosen()
         grouped, currency = chosen.pop("group_by", ["date"]), chosen.pop("currency", "CNY")
-        if "model" in chosen:  # by its id, so that the planner can tell a rare model from a common one
-            chosen["model"] = list(PricedModel.objects.filter(name=chosen["model"]))
         filters = {ReportFilter.LOOKUPS.get(name, name): value for name, value in chosen.items()}
         return [name for name in GROUP_COLUMNS if name in grouped], filters, currency
 

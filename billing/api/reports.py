@@ -32,7 +32,7 @@ from wallets.accounts import find_owner
 class DailyQuery(AccountQuery):
     team = IdField(required=False)
     key_id = RowIdField(required=False)
-    model = IdField(source="model__name", required=False)
+    model = IdField(required=False)
     channel = IdField(required=False)
     from_ = serializers.DateField(source="date__gte", required=False)
     to = serializers.DateField(source="date__lte", required=False)

@@ -111,6 +111,8 @@ class GroupCommit:
         try:
             if connection.connection is None:
                 db.only_use_indexes()
+                # Half the usual: a row lock can mean two waits, for other waiters and then for its holder.
+                db.run("SET lock_timeout = '1s'")
             return self._work(requests)
         except (OperationalError, InterfaceError) as error:
             logger.warning("Database unavailable: %s", error)

@@ -39,8 +39,12 @@ class Gateway:
         self._tokens = GroupCommit("token", _check_tokens)
         self._health = GroupCommit("health", _check_health)
         self._trusted_until: dict[bytes, float] = {}
+
+        def read(request: type) -> Callable[[bytes], Any]:
+            return json.decoder(request, check_nesting=request is not BatchRequest)  # its calls are checked one by one
+
         self.routes = {
-            f"/api/v1/{path}": Route(request, json.decoder(request), handle, answer, summary)
+            f"/api/v1/{path}": Route(request, read(request), handle, answer, summary)
             for path, request, handle, answer, summary in (
                 (
                     "authorize",

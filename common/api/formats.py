@@ -38,7 +38,7 @@ class Renderer(BaseRenderer):
     def render(
         self, data: Any, accepted_media_type: str | None = None, renderer_context: Mapping[str, Any] | None = None
     ) -> bytes:
-        return json.encode(data)
+        return b"" if data is None else json.encode(data)
 
 
 class AlwaysJson(BaseContentNegotiation):

@@ -75,6 +75,8 @@ def _refuse_if_foreign(usage_format: str, usage: Fields) -> None:
     likely = [name for name, other in _FORMATS.items() if other.counts_something(usage)]
     if likely or not _FORMATS[usage_format].fits(usage):
         likely = likely or [name for name, other in _FORMATS.items() if other.fits(usage)]
+        if not likely and not any(usage.values()):
+            return
         looks_like = " or ".join(f"`{name}`" for name in likely) or "no known format"
         raise Invalid(f"`usage_format` is `{usage_format}`, but this usage looks like {looks_like}.", "usage")
 

@@ -4,6 +4,7 @@ None reads `text_tokens`: providers disagree on whether it includes cached or re
 """
 
 import difflib
+import re
 from collections import Counter
 
 from common.errors import Invalid
@@ -12,6 +13,8 @@ from pricing.usage.fields import Fields, count, entries, part
 from pricing.usage.totals import Totals
 
 _MAX_COUNTER_KEYS = 32
+_WRITE_BUCKETS = ("cache_creation_token_details", "cache_creation", "cache_write_tokens_details")
+_A_COUNT_OF_TOKENS = re.compile(r"(?!total).*(tokens|token_?count)|input|output", re.IGNORECASE)
 _FLAT_WRITE = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
 
 
@@ -41,7 +44,10 @@ def responses(usage: Fields) -> list[Totals]:
     inputs = part(usage, "input_tokens_details", "input_token_details")
     outputs = part(usage, "output_tokens_details", "output_token_details")
     _add_details(totals, inputs, outputs)
-    if not outputs and part(usage, "input_tokens_details").get("image_tokens") is not None:
+    if (
+        all(value is None for value in outputs.values())
+        and part(usage, "input_tokens_details").get("image_tokens") is not None
+    ):
         totals.output_image = totals.output  # the Images API, whose output is all picture unless it says otherwise
     qwen = entries(usage, "x_details")
     if qwen:
@@ -150,8 +156,9 @@ def counters(usage: Fields) -> list[Totals]:
     if len(usage) > _MAX_COUNTER_KEYS:
         raise Invalid(f"Usage in the `counters` format can have at most {_MAX_COUNTER_KEYS} keys.", "usage")
     for name in usage.keys() - COUNTERS:
-        # Other keys are ignored, but a misspelt counter would be served free.
-        if usage[name] and (meant := difflib.get_close_matches(name[:40], COUNTERS, 1, cutoff=0.72)):
+        # Other keys are ignored, but a misspelt counter or another format's count would be served free.
+        likeness = 0 if _A_COUNT_OF_TOKENS.fullmatch(name[:40]) else 0.72
+        if usage[name] and (meant := difflib.get_close_matches(name[:40], COUNTERS, 1, likeness)):
             raise Invalid(f"`{name}` is not a counter. Did you mean `{meant[0]}`?", "usage")
     given = {name: count(usage, name) for name in COUNTERS}
     totals = Totals(sum(given[name] for name in INPUT), sum(given[name] for name in OUTPUT))
@@ -165,9 +172,11 @@ def _add_details(totals: Totals, inputs: Fields, outputs: Fields) -> None:
     if inputs:
         totals.cache_read = count(inputs, "cached_tokens")
     if len(inputs) > ("cached_tokens" in inputs):
-        buckets = part(inputs, "cache_creation_token_details", "cache_creation", "cache_write_tokens_details")
-        totals.cache_write = count(inputs, *_FLAT_WRITE) or count(buckets, "cache_creation_input_tokens")
-        _add_buckets(totals, buckets)
+        totals.cache_write = count(inputs, *_FLAT_WRITE)
+        for name in _WRITE_BUCKETS:
+            if inputs.get(name):
+                totals.cache_write = totals.cache_write or count(part(inputs, name), "cache_creation_input_tokens")
+                _add_buckets(totals, part(inputs, name))
         totals.input_audio = count(inputs, "audio_tokens")
         totals.input_image = count(inputs, "image_tokens")
         totals.input_video = count(inputs, "video_tokens")

@@ -16,11 +16,18 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "8"))
 GATEWAYS = {f"POST /{path}" for path in ("authorize", "release", "settle", "settle/batch", "quote")}
-CUSTOMERS_ALONE = {"GET /me", "PATCH /me", "POST /me/redeem"}
+CUSTOMERS_ALONE = {"GET /me", "PATCH /me", "POST /me/redeem", "GET /me/plans", "POST /me/purchases"}
 SHARED = {
     *("GET /calls", "GET /calls.csv", "GET /calls/{request_id}", "GET /trace/{trace_id}/billing"),
     *("GET /usage/daily", "GET /usage/daily.csv", "GET /statement", "GET /statement.csv"),
-    *("GET /rebates", "GET /invitation", "GET /catalogue"),
+    *(
+        "GET /rebates",
+        "GET /invitation",
+        "GET /catalogue",
+        "GET /purchases",
+        "GET /balance-alerts",
+        "PUT /balance-alerts",
+    ),
 }
 
 

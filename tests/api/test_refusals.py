@@ -1,6 +1,9 @@
+import json
+import socket
+
 import pytest
 
-from common.limits import MAX_BODY_BYTES, MAX_NESTING
+from common.limits import MAX_BODY_BYTES, MAX_HEADER_BYTES, MAX_NESTING
 
 
 @pytest.mark.parametrize(
@@ -50,7 +53,7 @@ def nested(levels):
         (b"{", "not valid JSON"),
         (b"[]", "Expected `object`"),
         (b'{"account": "\xff"}', "not valid JSON"),
-        (b'{"account": "\\ud800"}', "not valid JSON"),
+        (b'{"account": "\\ud800"}', "half of a surrogate pair"),
         (b'{"usage": {"n": 1e99999999999999999999}}', "not valid JSON"),
         (nested(MAX_NESTING + 1), "nested more than"),
         (nested(100_000), "nested more than"),
@@ -63,6 +66,7 @@ def test_an_unreadable_body_is_refused_with_the_cause(site, path, body, says):
 
 
 def test_nesting_up_to_the_limit_is_read(site):
+    site.account("a")
     assert "no known format" in site.send("POST", "/quote", nested(MAX_NESTING)).text
 
 
@@ -74,6 +78,20 @@ def test_a_body_past_the_limit_is_refused(site, path):
 
 def test_a_batch_past_the_limit_is_refused_whole(site):
     assert site.refused("POST", "/settle/batch", {"calls": [{}] * 1001}) == (400, "invalid_request", "calls")
+
+
+def test_a_call_nested_too_deep_fails_alone_in_a_batch(site):
+    good = json.dumps(site.call(site.account("alice", "1"))).encode()
+    results = site.ok("POST", "/settle/batch", b'{"calls": [%s, %s]}' % (nested(MAX_NESTING + 1), good))["results"]
+    assert [result["status"] for result in results] == [400, 200]
+
+
+def test_endless_headers_are_cut_off(site):
+    with socket.create_connection((site.http.base_url.host, site.http.base_url.port), 5) as link:
+        link.sendall(b"GET /healthz HTTP/1.1\r\nPadding: ")
+        with pytest.raises(ConnectionError):
+            for _ in range(1000):
+                link.sendall(b"x" * MAX_HEADER_BYTES)
 
 
 def test_a_chunked_body_is_read(site):

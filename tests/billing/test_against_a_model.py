@@ -15,8 +15,8 @@ class TinyLedger:
         self.pay_from = dict.fromkeys(ACCOUNTS, "team")
         self.holds, self.paid, self.overdraw = {}, {}, 0
 
-    def wallets(self, account):
-        both = [wallet for wallet in (self.team[account], account) if wallet]
+    def wallets(self, account, team_in_hold=None):
+        both = [wallet for wallet in (team_in_hold or self.team[account], account) if wallet]
         return both if self.pay_from[account] == "team" else both[::-1]
 
     def unheld(self, wallet):
@@ -35,9 +35,10 @@ class TinyLedger:
         return 200
 
     def settle(self, request_id, account, fen):
-        status = 200 if any(self.balance[wallet] for wallet in self.wallets(account)) else 402
-        self.holds.pop(request_id, None)
-        paid = self.paid[request_id] = dict.fromkeys(self.wallets(account), 0)
+        hold = self.holds.pop(request_id, {})
+        wallets = self.wallets(account, next((team for team in TEAMS if hold.get(team)), None))
+        status = 200 if any(self.balance[wallet] for wallet in wallets) else 402
+        paid = self.paid[request_id] = dict.fromkeys(wallets, 0)
         for limit in self.unheld, self.balance.get:
             for wallet in paid:
                 taken = min(fen, limit(wallet))

@@ -28,6 +28,12 @@ def test_a_corrected_resend_takes_the_parked_calls_place(site):
     assert site.rows("/parked-calls") == []
 
 
+def test_another_account_cannot_take_a_parked_calls_place(site):
+    site.spend(site.account("alice", "1"), request_id="r", model="new", status=422)
+    site.spend(site.account("bob", "1"), request_id="r", status=409)
+    assert [row["account"] for row in site.rows("/parked-calls")] == ["alice"]
+
+
 def test_a_parked_call_that_does_not_suit_its_new_price_stays_with_the_cause(site):
     site.spend(site.account("alice", "1"), model="new", status=422)
     site.ok("POST", "/models", {"name": "new", "prices": {"input_text": "1", "output_text": "1"}})

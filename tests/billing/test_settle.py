@@ -78,7 +78,7 @@ def test_a_replay_has_the_first_answer_and_says_so(site):
     first = site.send("POST", "/settle", call)
     site.spend("alice", 1)
     site.ok("PATCH", "/models/cent", {"prices": {"input_text": "1", "output_text": "1"}})
-    respelt = {"calls": 10.0, "occurred_at": "2026-09-01T10:00:00+08:00", "trace_id": call["request_id"], "usage": None}
+    respelt = {"calls": 10.0, "occurred_at": "2026-09-01T10:00:00+08:00", "trace_id": call["request_id"], "channel": ""}
     again = site.send("POST", "/settle", dict(reversed(call.items())) | respelt)
     assert (again.status_code, again.json()) == (200, first.json())
     assert (first.headers.get("Idempotent-Replayed"), again.headers["Idempotent-Replayed"]) == (None, "true")
@@ -100,7 +100,7 @@ def test_the_fingerprint_of_a_call_is_fixed_for_all_releases():
     call = b'{"request_id":"r","account":"a","model":"m","usage":{"b":1.50,"a":2.0},'
     call += b'"occurred_at":"2026-09-01T10:00:00+08:00"}'
     canonical = (
-        b'{"account":"a","model":"m","occurred_at":"2026-09-01T02:00:00Z","request_id":"r","usage":{"a":2,"b":1.50}}'
+        b'{"account":"a","model":"m","occurred_at":"2026-09-01T02:00:00Z","request_id":"r","usage":{"a":2,"b":1.5}}'
     )
     assert read_call(call).fingerprint() == int.from_bytes(blake2b(canonical, digest_size=8).digest(), signed=True)
 

@@ -16,6 +16,7 @@ from tests.faults.load import LOCKED, Load, open_books
 from tests.runtime.installation import Installation, eventually
 from zhangfang.runtime.data_dir import DataDir
 from zhangfang.runtime.postgres import Postgres
+from zhangfang.runtime.service import DEFAULT_WEB_WORKERS
 
 
 class Form(NamedTuple):
@@ -172,7 +173,7 @@ def hold_a_wallets_lock(harness):
         wallet = "SELECT wallet_id FROM wallets_account WHERE id = %s"
         link.execute(f"SELECT FROM ledger_wallet WHERE id = ({wallet}) FOR UPDATE", [LOCKED])
         release_at = time.monotonic() + harness.form.lock_seconds
-        # The first call waits out the lock timeout, and others wait with it. After that they must not notice.
+        # Each web worker waits out the lock timeout once, and other calls wait with it. None may be refused.
         assert load.send_once(harness.site.port, "/settle", call)[0] == 503
         harness.see_traffic()
         refusals = load.outcomes[503]
@@ -183,7 +184,8 @@ def hold_a_wallets_lock(harness):
                 break
             time.sleep(0.1)
         assert load.outcomes[503] == refusals, "other customers were refused too"
-    assert harness.postgres_said("locking tuple") == timeouts + 1, "it was waited for again"
+    waits = harness.postgres_said("locking tuple") - timeouts
+    assert 1 <= waits <= DEFAULT_WEB_WORKERS, "a web worker waited for it again"
     load.settle(call)
 
 

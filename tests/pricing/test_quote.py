@@ -168,6 +168,7 @@ def window(start, end, **fields):
         ({"prices": BASE | {"cache_read": "1e-99"}}, "prices.cache_read", "decimals"),
         ({"prices": BASE | {"cache_reed": "1"}}, "prices.cache_reed", "Did you mean cache_read"),
         ({"prices": {"input_text": "1"}}, "prices.output_text", "required"),
+        ({"tiers": [{"prices": {"input_text": "1", "output_text": "1,5"}}]}, "tiers[0].prices.output_text", "decimal"),
         ({"prices": None}, "prices", "required"),
         ({"prices": BASE | {"per_call": "1"}}, "prices.input_text", "not both"),
         ({"tiers": [{"prices": {"per_call": "1"}}]}, "tiers[0].prices.per_call", "not both"),

@@ -75,6 +75,19 @@ INSIDE_THE_TOTALS = {
         TURN | {"input_tokens_details": {"image_tokens": 0, "text_tokens": 1000}},
         {"output_image": 100},
     ),
+    "Images with null output details": (
+        "responses",
+        TURN | {"input_tokens_details": {"image_tokens": 0}, "output_tokens_details": {"image_tokens": None}},
+        {"output_image": 100},
+    ),
+    "null buckets beside real ones": (
+        "openai",
+        CHAT
+        | {
+            "prompt_tokens_details": {"cache_creation_token_details": dict.fromkeys(BUCKETS), "cache_creation": BUCKETS}
+        },
+        {"cache_write_1h": 50, "cache_write_5m": 30},
+    ),
     "Realtime's cached audio": (
         "responses",
         TURN
@@ -213,7 +226,7 @@ def test_a_report_that_does_not_add_up_is_fitted_and_flagged(usage_format, usage
 @pytest.mark.parametrize("usage", [None, {}, [], [None, {}]])
 def test_absent_usage_is_not_zero_usage(usage):
     assert read_usage("openai", usage) == (None, False)
-    assert read_usage("openai", {"prompt_tokens": 0}) == ({}, False)
+    assert read_usage("openai", {"prompt_tokens": 0}) == read_usage("openai", {"total_tokens": 0}) == ({}, False)
 
 
 @pytest.mark.parametrize(
@@ -228,6 +241,7 @@ def test_absent_usage_is_not_zero_usage(usage):
         ("gemini", {"tokens": 5}, "no known format"),
         ("counters", CHAT, "looks like `openai`"),
         ("counters", {"input_text": 5, "output_txt": 9}, "Did you mean `output_text`"),
+        ("counters", {"input_text": 5, "completion_tokens": 9}, "`completion_tokens` is not a counter"),
         ("openai", {"prompt_tokens": -1}, "`prompt_tokens` must be a number"),
         ("openai", {"prompt_tokens": True}, "`prompt_tokens` must be a number"),
         ("openai", {"prompt_tokens": 10**10 + 1}, "`prompt_tokens` must be a number"),

@@ -2,6 +2,7 @@ import random
 from collections import Counter
 from decimal import Decimal
 
+import pytest
 from django.db.models.functions import Now
 
 from tests.site import at_once, fresh
@@ -54,6 +55,18 @@ def test_a_settle_spends_unheld_money_then_held_money_and_only_then_overdraws(si
     assert site.spend("alice", 100)["paid"] == {"team": "0.400000", "personal": "0.600000"}
     receipt = site.spend("alice", 110)
     assert (receipt["paid"], receipt["overdraw"]) == ({"team": "0.600000", "personal": "0.400000"}, "0.100000")
+
+
+@pytest.mark.parametrize("new_team", [None, "other"])
+def test_leaving_a_team_does_not_make_a_held_call_free(site, new_team):
+    site.team("other")
+    site.authorize(site.account("alice", team=site.team("acme", "1")), request_id="held", hold="1")
+    site.ok("PATCH", "/accounts/alice", {"team": new_team})
+    calls = [site.call("alice", 80, request_id="held"), site.call("alice", 10)]
+    results = site.ok("POST", "/settle/batch", {"calls": calls})["results"]
+    assert [result["body"]["charged"] for result in results] == ["0.800000", "0.000000"]
+    site.refund("held")
+    assert site.balance("acme", "team") == 1
 
 
 def test_when_every_call_holds_its_worst_case_a_race_leaves_no_overdraw(site):

@@ -31,7 +31,7 @@ def test_a_json_number_is_read_exactly(site):
 
 
 @pytest.mark.parametrize(
-    "amount", ["0", "-1", "NaN", "sNaN", "Infinity", "0.0000001", "1000000000.1", "1e999999999", True, [1], None]
+    "amount", ["0", "-1", "NaN", "sNaN", "1_0", "Infinity", "0.0000001", "1000000000.1", "1e999999999", True, [1], None]
 )
 def test_a_top_up_that_is_not_a_positive_amount_is_refused(site, amount):
     body = {"reference": "r", "account": site.account("alice"), "amount": amount}

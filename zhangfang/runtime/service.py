@@ -14,6 +14,7 @@ from zhangfang.runtime.errors import SetupError
 from zhangfang.runtime.supervisor import Program, Supervisor
 
 DEFAULT_WEB_WORKERS = 2
+MAX_WEB_WORKERS = 8  # Each may hold 19 of the private database's 200 connections.
 WORKER_THREADS = 4
 WEB_DRAIN_SECONDS = 15
 KEEP_ALIVE_SECONDS = 75  # Longer than clients and proxies keep an idle connection, so that they close it first.
