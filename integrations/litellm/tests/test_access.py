@@ -100,6 +100,14 @@ def test_the_master_key_manages_the_proxy_and_calls_unbilled(proxy, link):
         {"litellm_metadata": {"model_group": "free"}},
         {"extra_body": {"model": "a-dearer-one"}},
         {"extra_body": {"stream_options": {"include_usage": False}}},
+        {"extra_body": {"stream_options": None}},
+        {"extra_body": {"stream": False}},
+        {"extra_body": {"messages": [{"role": "user", "content": "Another prompt"}]}},
+        {"extra_body": {"input": "Another prompt"}},
+        {"extra_body": {"max_tokens": 100_000}},
+        {"extra_body": {"n": 8}},
+        {"extra_body": {"service_tier": "priority"}},
+        {"extra_body": '{"n": 8}'},
     ],
     ids=str,
 )
@@ -107,6 +115,47 @@ def test_parameters_that_would_change_the_bill_are_refused(alice, proxy, upstrea
     response = proxy.http.post("/v1/chat/completions", json=CHAT | parameters, headers=alice.headers)
     assert refusal(response) == (400, "invalid_request")
     assert not upstream.requests
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        {"type": "image_generation"},
+        {"type": "code_interpreter", "container": {"type": "auto"}},
+        {"type": "file_search", "vector_store_ids": ["vs_1"]},
+        {"type": "shell", "environment": {"type": "container_auto"}},
+        {"type": "code_execution_20250825", "name": "code_execution"},
+    ],
+    ids=lambda tool: tool["type"],
+)
+def test_a_tool_with_a_fee_of_its_own_is_refused(alice, proxy, upstream, tool):
+    body = {"model": "gpt", "input": "Hi", "tools": [tool]}
+    assert refusal(proxy.http.post("/v1/responses", json=body, headers=alice.headers)) == (400, "invalid_request")
+    assert not upstream.requests
+
+
+def test_functions_and_web_search_reach_the_vendor(alice, upstream):
+    alice.ask("responses", tools=[{"type": "function", "name": "add", "parameters": {}}, {"type": "web_search"}])
+    assert [tool["type"] for tool in upstream.requests[0]["tools"]] == ["function", "web_search"]
+
+
+@pytest.mark.parametrize(
+    "dearer", [{"quality": "high"}, {"size": "1536x1024"}, {"extra_body": {"size": "4K"}}], ids=str
+)
+def test_a_dearer_picture_is_sold_only_by_tokens(alice, proxy, upstream, dearer):
+    def paint(model):
+        body = {"model": model, "prompt": "An abacus", **dearer}
+        return proxy.http.post("/v1/images/generations", json=body, headers=alice.headers)
+
+    assert refusal(paint("painter")) == (400, "invalid_request")
+    assert not upstream.requests
+    assert alice.receipt(paint("token-painter"))["charged"] == "0.100100"
+
+
+def test_an_ordinary_picture_may_state_its_size_and_quality(alice):
+    paint = alice.openai.images.with_raw_response.generate
+    response = paint(model="painter", prompt="An abacus", size="1024x1024", quality="standard")
+    assert alice.receipt(response)["charged"] == "0.200000"
 
 
 def test_a_vendors_own_parameters_reach_it(alice, upstream):

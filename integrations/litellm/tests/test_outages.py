@@ -56,6 +56,18 @@ def test_a_refused_or_damaged_settle_is_kept_aside_and_stops_no_other(alice, pro
     assert any("0-stranger" in line and "unknown_account" in line for line in proxy.log.read_text().splitlines())
 
 
+def test_a_settle_that_zhangfang_parks_is_done_with(alice, proxy, link, upstream):
+    path = call_during("down", alice, link, upstream)
+    draft = proxy.spool / "0-parked"
+    draft.write_text(json.dumps({**json.loads(path.read_text()), "request_id": "0-parked", "model": "unpriced"}))
+    draft.rename(draft.with_suffix(".json"))
+    link.fault = None
+
+    eventually(lambda: not proxy.waiting())
+    assert not (proxy.spool / "refused" / "0-parked.json").exists()
+    assert "0-parked is parked" in proxy.log.read_text()
+
+
 def test_neither_key_nor_text_reaches_the_disk(alice, proxy, link, upstream):
     on_disk = call_during("down", alice, link, upstream).read_text() + proxy.log.read_text()
     assert alice.id in on_disk

@@ -22,7 +22,7 @@ from . import estimates
 from .call import Call
 from .client import Client, Refusal
 from .middleware import BillingMiddleware, current_call
-from .policy import BILLED_ROUTES, check_parameters
+from .policy import BILLED_ROUTES, check_parameters, dearer_picture_parameter, not_accepted
 from .reply import COST_FIELDS
 from .settings import Settings
 from .spool import Spool
@@ -69,6 +69,8 @@ async def admit(call: Call, request: dict[str, Any], call_type: str) -> None:
     model = request.get("model")
     if not model:
         raise Refusal(400, "invalid_request", "Name a model.", "model")
+    if "image" in call_type and (dearer := dearer_picture_parameter(request)) and await _is_flat_priced(call, model):
+        raise not_accepted(dearer)
     call.prompt_chars = estimates.count_prompt_chars(request)
     hold: dict[str, Any] = {}
     if settings.hold != "off":
@@ -86,6 +88,13 @@ async def admit(call: Call, request: dict[str, Any], call_type: str) -> None:
             call.may_hold = True  # set first: the hold may be placed and its answer lost
     await client.authorize(api_key=call.api_key, model=model, **hold)
     call.model = model
+
+
+async def _is_flat_priced(call: Call, model: str) -> bool:
+    """Whether a picture has a price, and the same one however many tokens it takes."""
+    asked = {"account": call.account, "model": model, "usage_format": "counters", "calls": 1}
+    small, large = [await client.ask("/quote", **asked, usage={"output_image": tokens}) for tokens in (1, 10_000)]
+    return Decimal(small["due"]) == Decimal(large["due"]) > 0
 
 
 async def finish(call: Call) -> None:

@@ -14,6 +14,8 @@ from .client import Client, Unreachable, logger
 
 RESEND_SECONDS = 2
 BATCH_SIZE = 200
+# With these Zhangfang has kept the call, for the operator to price and settle.
+PARKED = ("unknown_model", "no_exchange_rate")
 
 
 class Spool:
@@ -56,6 +58,9 @@ class Spool:
     async def _deliver(self, calls: dict[Path, dict[str, Any]]) -> None:
         for path, result in zip(calls, await self.client.settle(list(calls.values())), strict=True):
             if result["status"] in (200, 402):  # 402 is recorded too, with its overdraw
+                path.unlink(missing_ok=True)
+            elif result["status"] == 422 and result["body"]["error"]["code"] in PARKED:
+                logger.warning("The settle of %s is parked in Zhangfang: %s", path.stem, result["body"]["error"])
                 path.unlink(missing_ok=True)
             elif result["status"] < 500:
                 self._set_aside(path, result["body"]["error"])
