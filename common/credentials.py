@@ -1,6 +1,6 @@
 from typing import NamedTuple
 
-OPERATOR, GATEWAY, CUSTOMER = "operator", "gateway", "customer"
+OPERATOR, GATEWAY, METRICS, CUSTOMER = "operator", "gateway", "metrics", "customer"
 
 
 class Credential(NamedTuple):

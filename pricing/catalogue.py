@@ -1,6 +1,7 @@
 """The price list as one viewer sees it: yuan, with their multiplier and discount in and no time multiplier."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -44,8 +45,12 @@ def listed_models() -> QuerySet[PricedModel]:
 
 
 def membership_now(account: Account) -> Membership | None:
+    return membership_at(account, db.now())
+
+
+def membership_at(account: Account, moment: datetime) -> Membership | None:
     memberships = account.memberships.select_related("plan").in_bulk()
-    vip = vip_in_force([Vip(m.pk, m.plan_id, m.starts_at, m.ends_at) for m in memberships.values()], db.now())
+    vip = vip_in_force([Vip(m.pk, m.plan_id, m.starts_at, m.ends_at) for m in memberships.values()], moment)
     return memberships[vip.id] if vip else None
 
 

@@ -6,7 +6,7 @@ from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from common.credentials import GATEWAY, OPERATOR
+from common.credentials import GATEWAY, METRICS, OPERATOR
 from common.limits import MAX_ID_LENGTH
 from common.models import IdField, factor_field, never_deleted
 from ledger.models import Wallet
@@ -84,6 +84,11 @@ class Account(Owner):
             ),
         ]
 
+    @property
+    def owned_team(self) -> Team | None:
+        """The account's team, if it is also that team's owner."""
+        return self.team if self.team and self.team.owner_id == self.pk else None
+
 
 class Secret(models.Model):
     """A bearer credential. Only its hash is kept."""
@@ -102,7 +107,9 @@ class Secret(models.Model):
 
 
 class Token(Secret):
-    role = models.CharField(_("role"), choices=[(OPERATOR, _("Operator")), (GATEWAY, _("Gateway"))])
+    role = models.CharField(
+        _("role"), choices=[(OPERATOR, _("Operator")), (GATEWAY, _("Gateway")), (METRICS, _("Metrics"))]
+    )
 
     class Meta:
         verbose_name, verbose_name_plural = _("token"), _("tokens")

@@ -59,9 +59,9 @@ def revoke_token(token: Token, actor: str) -> None:
 
 
 @transaction.atomic
-def create_key(account: Account, actor: str, *, secret: str | None = None, **fields: Any) -> tuple[ApiKey, str]:
-    """A new key and its secret, which cannot be had again. Pass `secret` to carry a key over from another system."""
-    secret = secret or f"sk-{secrets.token_hex(24)}"
+def create_key(account: Account, actor: str, **fields: Any) -> tuple[ApiKey, str]:
+    """A new key and its secret, which cannot be had again."""
+    secret = f"sk-{secrets.token_hex(24)}"
     key = ApiKey(account=account, digest=digest(secret), hint=secret[-HINT_LENGTH:])
     _save_key(key, fields, "key.created", actor)
     return key, secret

@@ -15,6 +15,7 @@ from rest_framework.request import Request
 
 from billing.models import Pending
 from common.api.views import View
+from common.credentials import METRICS, OPERATOR
 from rebates.models import Accrual
 
 
@@ -30,6 +31,8 @@ class Lag(Collector):
 
 
 class Metrics(View):
+    roles = (METRICS, OPERATOR)
+
     @extend_schema(exclude=True)
     def get(self, request: Request) -> HttpResponse:
         registry = CollectorRegistry()

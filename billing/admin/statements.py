@@ -1,6 +1,5 @@
 from collections.abc import Iterator
-from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 
 from django.http import HttpResponseBase
 from django.utils.translation import gettext_lazy as _
@@ -9,7 +8,6 @@ from billing.exports import statement_csv
 from billing.statements import wallet_statement
 from common.admin import Column, Figure, Figures, Page, PeriodFilter, Table, joined, link_to
 from common.admin.blocks import columns_of
-from common.days import start_of
 from ledger.admin.columns import yuan_column
 from ledger.models import Transfer
 from ledger.statements import Statement
@@ -25,9 +23,7 @@ class StatementPage(Page):
     filter_form, has_export = PeriodFilter, True
 
     def statement(self) -> Statement:
-        since, until = self.filters.cleaned_data["since"], self.filters.cleaned_data["until"]
-        end = until and start_of(until + timedelta(days=1))
-        return wallet_statement(self.row.wallet_id, since and start_of(since), end)
+        return wallet_statement(self.row.wallet_id, *cast(PeriodFilter, self.filters).bounds())
 
     def export(self) -> HttpResponseBase:
         return statement_csv(self.statement(), for_customer=False)

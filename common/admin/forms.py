@@ -1,7 +1,7 @@
 """Form fields and filters. Any plain Django form suits these pages; a field's `unit` is shown beside it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date, timedelta
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -14,7 +14,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
-from common.days import start_of
+from common.days import end_of, start_of
 from common.limits import EARLIEST_TIME, LATEST_TIME, MAX_ID_LENGTH, MAX_NOTE_LENGTH
 from common.models import FACTOR_DECIMALS, MAX_FACTOR, no_control_characters
 
@@ -99,7 +99,23 @@ class FilterForm(forms.Form):
         return Q(**{lookup: value}) if isinstance(lookup, str) else lookup(value)
 
 
-class PeriodFilter(FilterForm):
+class Days(forms.Form):
+    """For a form with two optional day fields, which `day_fields` names: a first and a last day, both included."""
+
+    day_fields = ("since", "until")
+
+    def clean(self) -> None:
+        first, last = map(self.cleaned_data.get, self.day_fields)
+        if first and last and last < first:
+            self.add_error(self.day_fields[1], _("The period ends before it starts."))
+
+    def bounds(self) -> tuple[datetime | None, datetime | None]:
+        """The period's first instant, and the first one after it."""
+        first, last = map(self.cleaned_data.get, self.day_fields)
+        return start_of(first) if first else None, end_of(last) if last else None
+
+
+class PeriodFilter(FilterForm, Days):
     """Adds a first and a last day, both included, on the site's clock."""
 
     time_field = "created_at"
@@ -111,13 +127,9 @@ class PeriodFilter(FilterForm):
         super().__init__(query)
         self.order_fields([name for name in self.fields if name not in ("since", "until")])
 
-    def clean(self) -> None:
-        if self.cleaned_data.get("until") and self.cleaned_data["until"] < (self.cleaned_data.get("since") or date.min):
-            self.add_error("until", _("The period ends before it starts."))
-
     def condition(self, name: str, value: Any) -> Q:
         if name == "since":
             return Q(**{f"{self.time_field}__gte": start_of(value)})
         if name == "until":
-            return Q(**{f"{self.time_field}__lt": start_of(value + timedelta(days=1))})
+            return Q(**{f"{self.time_field}__lt": end_of(value)})
         return super().condition(name, value)

@@ -16,9 +16,10 @@ from ledger.templatetags.money import yuan
 from pricing import services
 from pricing.admin.explanations import bill_blocks
 from pricing.admin.price_forms import RULE_FORMS, DefinitionForm, ModelForm, Rules, SampleForm
+from pricing.catalogue import membership_at
 from pricing.definition import Definition, as_json, parse_definition
 from pricing.models import Plan, PriceVersion
-from pricing.pricebook import Vip, current_pricebook, vip_in_force
+from pricing.pricebook import current_pricebook
 from pricing.quote import Usage, quote
 from pricing.tariff import ONE, Tariff
 from wallets.accounts import find_account
@@ -134,7 +135,7 @@ def _sample_bill(definition: Definition, sample: SampleForm) -> list[Any]:
     discount, plan_id = ONE, None
     if account_id := sample.cleaned_data["account"]:
         account = find_account(account_id)
-        vip = vip_in_force([Vip(m.pk, m.plan_id, m.starts_at, m.ends_at) for m in account.memberships.all()], at)
+        vip = membership_at(account, at)
         discount, plan_id = account.discount, vip.plan_id if vip else None
     book = current_pricebook()
     usd_cny = book.usd_cny(at.date()) if definition.currency == "USD" else None

@@ -6,6 +6,7 @@ from django.contrib import admin
 from django.contrib.auth.models import Group, Permission, User
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
 from common.admin import ActionPage, ReadOnlyAdmin
 from ledger.models import Event
@@ -128,3 +129,18 @@ def test_behind_a_proxy_guessing_locks_out_the_guesser_alone(site, root, guesser
     assert log_in("right", guesser.format(n=9)) == 429
     Form(root, f"/admin/axes/accessattempt/{AccessAttempt.objects.get().pk}/unlock/").save()
     assert log_in("right", guesser.format(n=9)) == 302
+
+
+def test_guesses_from_ever_new_addresses_lock_the_login_everywhere_for_a_while(site, root, settings):
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    for name in ("bob", "carol"):
+        User.objects.create_user(name, password="right", is_staff=True)
+
+    def log_in(name, password, n):
+        given = {"username": name, "password": password}
+        return Client().post("/admin/login/", given, headers={"X-Forwarded-For": f"10.0.0.{n}"}).status_code
+
+    assert [log_in("bob", "wrong", n) for n in range(50)] == [200] * 49 + [429]
+    assert (log_in("bob", "right", 99), log_in("carol", "right", 99)) == (429, 302)
+    AccessAttempt.objects.update(attempt_time=timezone.now() - settings.AXES_COOLOFF_TIME)
+    assert log_in("bob", "right", 99) == 302

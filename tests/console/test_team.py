@@ -81,7 +81,28 @@ def test_a_wrong_invitation_is_refused_with_its_cause(site, owner, monkeypatch):
     invite(owner)
     assert "at most 1 open invitations" in invite(owner, site.account("carol"))
     site.ok("PATCH", "/accounts/alice", {"suspended": True})
-    assert "A suspended account cannot invite anyone." in invite(owner)
+    assert "A suspended account cannot invite anyone" in invite(owner)
+
+
+def test_a_suspended_owner_cannot_change_a_cap(site, owner):
+    join(site, team_cap="1")
+    site.ok("PATCH", "/accounts/alice", {"suspended": True})
+    page = owner.post("/console/team/member?id=bob", {"cap_micro": "", "cap_period": "daily"}, follow=True)
+    assert "A suspended account cannot" in text(page)
+    assert site.ok("GET", "/accounts/bob")["team_cap"] == "1.000000"
+
+
+@pytest.mark.parametrize(
+    ("path", "change"), [("/accounts/alice", {"suspended": True}), ("/teams/studio", {"owner": "carol"})]
+)
+def test_an_invitation_lapses_with_its_senders_right_to_invite(site, owner, path, change):
+    site.account("carol", team="studio")
+    invite(owner)
+    site.ok("PATCH", path, change)
+    assert answer(signed_in("bob"), "accept").status_code == 404
+    with pytest.raises(NotFound):
+        teams.accept(TeamInvitation.objects.get(), "tests")
+    assert team_of(site) is None
 
 
 def test_the_owner_sets_a_cap_and_removes_a_member(site, owner):

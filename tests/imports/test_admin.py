@@ -62,3 +62,7 @@ def test_only_finance_can_upload_or_confirm(finance):
     preview, reader = upload(finance, "account,amount\nalice,1\n"), staff("reader", "view_topupfile")
     assert [upload(reader, "account,amount\n").status_code, confirm(reader, preview).status_code] == [403, 403]
     assert not Transfer.objects.exists()
+
+
+def test_an_upload_is_limited_to_what_the_server_takes(finance):
+    assert "larger than 3 MB" in upload(finance, "a" * (3 * 2**20 + 1)).text

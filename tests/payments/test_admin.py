@@ -8,6 +8,8 @@ from django.test import Client
 from ledger.models import Event
 from tests.payments.shop import let_pass, order, paid, stored
 from tests.site import fresh
+from wallets.payments.crediting import note_problem
+from wallets.payments.providers.base import ProviderError
 
 ORDERS = "/admin/payments/order/"
 
@@ -67,3 +69,14 @@ def test_a_mismatch_shows_its_cause_until_it_is_dealt_with(shop, fakes):
     fake.deliver(trade)
     assert (stored(trade).is_mismatched, shop.balance("alice")) == (False, 0)
     assert Event.objects.get(type="payment.mismatch_closed").detail["note"] == "refunded"
+
+
+def test_a_mismatch_that_was_dealt_with_is_neither_asked_about_nor_raised_again(shop, fakes):
+    fake = fakes["alipay"]
+    trade = replace(paid(fake), yuan=Decimal(9))
+    fake.deliver(trade)
+    operator("query_order").post(f"{ORDERS}{trade.number}/close/", {"note": "adjusted"})
+    assert stored(trade).next_query_at is None
+    note_problem(stored(trade), ProviderError("No answer."))
+    fake.deliver(trade)
+    assert (stored(trade).is_mismatched, Event.objects.filter(type="payment.mismatch").count()) == (False, 1)

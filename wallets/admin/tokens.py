@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from common.admin import ActionPage, ReadOnlyAdmin
 from common.admin.forms import IdField
-from common.credentials import GATEWAY, OPERATOR
+from common.credentials import GATEWAY, METRICS, OPERATOR
 from wallets import tokens
 from wallets.admin.keys import STATE, RevokeKey
 from wallets.models import Token
@@ -17,10 +17,13 @@ class TokenForm(forms.Form):
     name = IdField(label=_("name"), help_text=_("The operations log names the token by this."))
     role = forms.ChoiceField(
         label=_("role"),
-        choices=[(GATEWAY, _("Gateway")), (OPERATOR, _("Operator"))],
+        choices=[(GATEWAY, _("Gateway")), (METRICS, _("Metrics")), (OPERATOR, _("Operator"))],
         initial=GATEWAY,
         widget=forms.RadioSelect,
-        help_text=_("A gateway token authorizes and settles calls. An operator token can do anything in the API."),
+        help_text=_(
+            "A gateway token authorizes and settles calls. A metrics token only reads /metrics. "
+            "An operator token can do anything in the API."
+        ),
     )
 
 

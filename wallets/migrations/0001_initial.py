@@ -36,7 +36,7 @@ class Migration(migrations.Migration):
                 ('hint', models.CharField(editable=False, verbose_name='ends with')),
                 ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), editable=False, verbose_name='created at')),
                 ('revoked_at', models.DateTimeField(editable=False, null=True, verbose_name='revoked at')),
-                ('role', models.CharField(choices=[('operator', 'Operator'), ('gateway', 'Gateway')], verbose_name='role')),
+                ('role', models.CharField(choices=[('operator', 'Operator'), ('gateway', 'Gateway'), ('metrics', 'Metrics')], verbose_name='role')),
             ],
             options={
                 'verbose_name': 'token',

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from common import db
 from common.errors import Conflict, Refusal
 from ledger import events
+from ledger.models import Event
 from ledger.money import format_yuan
 from wallets.payments.models import Order
 from wallets.payments.providers.base import Payment, Provider, ProviderError
@@ -56,11 +57,13 @@ def ask_provider(provider: Provider, order: Order) -> bool:
 def note_problem(order: Order, error: ProviderError) -> None:
     """Keep the cause on the order. A mismatch outranks a failed request, and a repeat is not logged again."""
     changed = Order.objects.filter(pk=order.pk).exclude(problem=str(error))
+    detail = {"order": order.number, "problem": str(error)}
+    # The order keeps only its latest problem. The log has them all, so one that was dealt with stays closed.
+    reported = Event.objects.filter(type=MISMATCH, account=order.account_id, detail=detail)
     with transaction.atomic():
         if not isinstance(error, Mismatch):
             is_news = changed.filter(is_mismatched=False, paid_at=None).update(problem=str(error))
-        elif is_news := changed.update(problem=str(error), is_mismatched=True):
-            detail = {"order": order.number, "problem": str(error)}
+        elif is_news := not reported.exists() and changed.update(problem=str(error), is_mismatched=True):
             events.log(MISMATCH, order.provider, account=order.account_id, team=order.team_id or "", detail=detail)
     if is_news:
         logger.warning("Order %s with %s: %s", order, order.provider, error)

@@ -22,6 +22,6 @@ def ask_now(order: Order) -> bool:
 
 @transaction.atomic
 def close_mismatch(order: Order, note: str, actor: str) -> None:
-    if Order.objects.filter(pk=order.pk, is_mismatched=True).update(is_mismatched=False):
+    if Order.objects.filter(pk=order.pk, is_mismatched=True).update(is_mismatched=False, next_query_at=None):
         detail = {"order": order.number, "note": note}
         events.log("payment.mismatch_closed", actor, account=order.account_id, team=order.team_id or "", detail=detail)

@@ -44,8 +44,8 @@ def open_order(account: Account, amount_micro: int, way: str, *, return_url: str
         raise Invalid(_("This payment method is not available."), "way")
     if account.suspended:
         raise Suspended(_("A suspended account cannot top up."))
-    team = account.team if for_team else None
-    if for_team and not (team and team.owner_id == account.pk):
+    team = account.owned_team if for_team else None
+    if for_team and not team:
         raise Forbidden(_("Only a team's owner can pay into its wallet."))
     amounts.require_payable(amount_micro)
     # Committed before the provider hears of it, so that no payment can be for an order that we do not have.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
@@ -11,8 +10,7 @@ from django.http import Http404, HttpRequest, QueryDict
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext_lazy
 
-from common.admin.forms import DayField
-from common.days import start_of
+from common.admin.forms import DayField, Days
 from common.errors import Refusal
 from ledger.forms import YuanField
 from wallets.models import Period
@@ -55,19 +53,10 @@ class Form(forms.Form):
             self.add_error(refusal.param if refusal.param in self.fields else None, refusal.message)
 
 
-class PeriodForm(Form):
+class PeriodForm(Form, Days):
+    day_fields = ("start", "end")
     start = DayField(label=_("From"), required=False)
     end = DayField(label=_("To"), required=False)
-
-    def clean(self) -> None:
-        start, end = self.cleaned_data.get("start"), self.cleaned_data.get("end")
-        if start and end and end < start:
-            self.add_error("end", _("The period ends before it starts."))
-
-    def bounds(self) -> tuple[datetime | None, datetime | None]:
-        """The period's first instant, and the first one after it."""
-        start, end = self.cleaned_data["start"], self.cleaned_data["end"]
-        return start and start_of(start), end and start_of(end + timedelta(days=1))
 
 
 class CapForm(Form):

@@ -28,6 +28,7 @@ class TeamInvitation(models.Model):
     """Joining a team changes who pays, so it waits for the invited customer's consent."""
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="+")
+    inviter = models.ForeignKey(Account, models.PROTECT, related_name="+")
     invitee = models.ForeignKey(Account, models.PROTECT, related_name="+")
     cap_micro = models.BigIntegerField(null=True)
     cap_period = models.CharField(choices=Period)

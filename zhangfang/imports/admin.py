@@ -8,12 +8,14 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from common.admin import ActionPage, Column, Figure, Figures, ReadOnlyAdmin, Table
 from common.admin.forms import IdField
 from ledger.templatetags.money import yuan
+from zhangfang.imports.files import MEGABYTE
 from zhangfang.imports.models import TopUpFile
 from zhangfang.imports.preview import Preview, Remark
 from zhangfang.imports.topups import uploads
@@ -30,7 +32,11 @@ PAYMENT_COLUMNS = [
 
 
 class UploadForm(forms.Form):
-    file = forms.FileField(label=_("file"), widget=forms.FileInput({"accept": ".xlsx,.csv,.tsv,.txt"}))
+    file = forms.FileField(
+        label=_("file"),
+        widget=forms.FileInput({"accept": ".xlsx,.csv,.tsv,.txt"}),
+        help_text=format_lazy(_("At most {} MB."), uploads.MAX_UPLOAD_BYTES // MEGABYTE),
+    )
     encoding = forms.ChoiceField(
         label=_("encoding"),
         choices=[("utf-8", "UTF-8"), ("gbk", _("GBK (CSV from Chinese Excel or WPS)")), ("utf-16", "UTF-16")],

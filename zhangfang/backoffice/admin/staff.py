@@ -109,12 +109,12 @@ def _permission_names() -> dict[str, str]:
 
 class Unlock(ActionPage):
     slug, title, icon = "unlock", _("Unlock"), "lock_open"
-    intro = _("Forgets these failures, so that the login can be tried again from this address.")
+    intro = _("Forgets this login's failures from every address, so that it can be tried again.")
     permission, of_row = "axes.delete_accessattempt", True
 
     @transaction.atomic
     def perform(self, form: forms.Form) -> Any:
-        reset(ip=self.row.ip_address, username=self.row.username)
+        reset(username=self.row.username)
         events.log("staff.unlocked", self.actor, detail={"name": self.row.username})
         return redirect(url_of(AccessAttempt))
 
@@ -122,7 +122,7 @@ class Unlock(ActionPage):
 @admin.register(AccessAttempt)
 class AccessAttemptAdmin(ReadOnlyAdmin):
     title = _("Failed logins")
-    intro = _("Five failures lock a login, for that address alone, for 15 minutes.")
+    intro = _("Five failures lock a login for that address, and fifty for every address, for 15 minutes.")
     pages = [Unlock]
     columns = [
         Column(_("login"), attrgetter("username")),

@@ -39,6 +39,7 @@ class Migration(migrations.Migration):
                 ('cap_period', models.CharField(choices=[('daily', 'Daily'), ('monthly', 'Monthly'), ('lifetime', 'Lifetime')])),
                 ('expires_at', models.DateTimeField()),
                 ('invitee', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='wallets.account')),
+                ('inviter', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='wallets.account')),
                 ('team', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='wallets.team')),
             ],
             options={

@@ -18,7 +18,7 @@ RECENT_ORDERS = 10
 @customer_page
 def top_up(request: HttpRequest, account: Account) -> HttpResponse:
     ways = orders.ways_to_pay()
-    team = account.team if account.team and account.team.owner_id == account.pk else None
+    team = account.owned_team
     initial = {"wallet": "team" if team and request.GET.get("wallet") == "team" else "personal"}
     form = OrderForm(request.POST or None, initial=initial, ways=ways, owns_team=bool(team))
     if form.is_valid():

@@ -1,4 +1,3 @@
-from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -11,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from billing import call_log, exports
 from billing.models import Call, DailyTotal, Pending
 from billing.receipts import logged_call
-from common.days import start_of
+from common.days import end_of, start_of
 from common.limits import MAX_ID_LENGTH
 from pricing.counters import LABELS
 from pricing.models import PricedModel
@@ -64,7 +63,7 @@ def _within_days_used(calls: QuerySet[Call], totals: QuerySet[DailyTotal]) -> Qu
     days += totals.dates("date", "day")
     if not days:
         return calls.none()
-    return calls.filter(occurred_at__gte=start_of(min(days)), occurred_at__lt=start_of(max(days) + timedelta(days=1)))
+    return calls.filter(occurred_at__gte=start_of(min(days)), occurred_at__lt=end_of(max(days)))
 
 
 @customer_page

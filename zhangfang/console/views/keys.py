@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from common.admin.forms import DayField
-from common.days import start_of
+from common.days import end_of
 from common.limits import MAX_ID_LENGTH
 from wallets import tokens
 from wallets.meters import Meters, key_meter
@@ -38,7 +38,7 @@ class KeyForm(CapForm):
         changes = dict(self.cleaned_data)
         day = changes.pop("last_day")
         if "last_day" in self.changed_data:  # otherwise an expiry in the middle of a day would move to its end
-            changes["expires_at"] = day and start_of(day + timedelta(days=1))
+            changes["expires_at"] = day and end_of(day)
         return changes
 
 

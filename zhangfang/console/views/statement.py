@@ -5,7 +5,6 @@ from django.utils import timezone
 from billing import exports
 from billing.statements import wallet_statement
 from wallets.models import Account
-from zhangfang.console import teams
 from zhangfang.console.forms import PeriodForm
 from zhangfang.console.guard import customer_page
 from zhangfang.console.paging import page_of
@@ -13,7 +12,7 @@ from zhangfang.console.paging import page_of
 
 @customer_page
 def statement(request: HttpRequest, account: Account, of_team: bool = False) -> HttpResponseBase:
-    team = teams.owned_by(account)
+    team = account.owned_team
     owner = team if of_team else account
     if owner is None:
         raise Http404

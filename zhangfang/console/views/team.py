@@ -34,7 +34,7 @@ class InviteForm(CapForm):
 @customer_page
 def team(request: HttpRequest, account: Account) -> HttpResponse:
     context: dict[str, Any] = {"received": teams.open_invitations().filter(invitee=account)[:PAGE_ROWS]}
-    if owned := teams.owned_by(account):
+    if owned := account.owned_team:
         form = InviteForm(posted(request))
         if form.is_valid():
             with form.showing_refusals():
@@ -58,7 +58,7 @@ def team(request: HttpRequest, account: Account) -> HttpResponse:
 
 @customer_page
 def member(request: HttpRequest, account: Account) -> HttpResponse:
-    owned = teams.owned_by(account)
+    owned = account.owned_team
     if owned is None:
         raise Http404
     found = get_object_or_404(owned.members, pk=asked_id(request))

@@ -5,17 +5,19 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from common.errors import Conflict
-from zhangfang.imports.files import File, check_size
+from common.limits import MAX_BODY_BYTES
+from zhangfang.imports.files import MEGABYTE, File, check_size
 from zhangfang.imports.models import TopUpFile
 from zhangfang.imports.preview import Preview, Remark
 from zhangfang.imports.topups.preview import preview_top_ups
-from zhangfang.imports.topups.sheet import MAX_BYTES
+
+MAX_UPLOAD_BYTES = MAX_BODY_BYTES - MEGABYTE  # the form's other fields travel in the same body
 
 
 def store(file: UploadedFile, actor: str, *, encoding: str, sheet: str, batch: str) -> TopUpFile:
     """A file that cannot be read at all is refused, and not kept."""
     name = str(file.name)
-    check_size(name, file.size or 0, MAX_BYTES)
+    check_size(name, file.size or 0, MAX_UPLOAD_BYTES)
     upload = TopUpFile(name=name, content=file.read(), encoding=encoding, sheet=sheet, batch=batch, actor=actor)
     preview_of(upload)
     upload.save()
