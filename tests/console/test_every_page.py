@@ -58,7 +58,7 @@ def add_rows(site, name):
     site.refund(site.spend("alice")["request_id"])
     cap = {"cap_micro": None, "cap_period": "daily"}
     teams.invite(find_team("studio"), site.account(f"{name}?"), "tests", **cap)
-    teams.invite(find_team(site.team(fresh(), name=name)), "alice", "tests", **cap)
+    teams.invite(find_team(site.team(fresh(), name=name, owner=site.account(fresh()))), "alice", "tests", **cap)
     site.catch_up()
     return key
 
