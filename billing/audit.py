@@ -73,7 +73,7 @@ CHECKS = {
             SELECT coalesce(sum(micro), 0) AS cost, coalesce(sum(micro * factor), 0) * multiplier * discount AS due
             FROM (
                 SELECT part[2]::numeric * part[3]::numeric
-                    * CASE WHEN part[1] IN ('web_search', 'per_call') THEN 1000000 ELSE 1 END, part[4]::numeric
+                    * CASE WHEN part[1] IN ('search', 'call') THEN 1000000 ELSE 1 END, part[4]::numeric
                 FROM string_to_table(lines, ',') line, string_to_array(line, ' ') part
             ) line (micro, factor)
         ) exact WHERE cost_micro <> round(cost) OR due_micro <> greatest(round(due), sign(due))

@@ -27,7 +27,7 @@ for _counter in COUNTERS:
 
 
 class Call(Counted):
-    """A settled call, with all that explains its bill. billing.receipts reads it back."""
+    """A settled call, with all that explains its bill. billing.records reads it back."""
 
     # Fixed-width columns come first, so that the row has no padding.
     occurred_at = models.DateTimeField(_("occurred at"))
@@ -59,7 +59,7 @@ class Call(Counted):
     multiplier_source = models.CharField(_("source of the multiplier"))
     discount = factor_field(_("discount"))
     flags = models.CharField(_("flags"), blank=True)  # separated by spaces
-    # "counter quantity unit_price time_multiplier" for each, separated by commas: a third of the size of JSON.
+    # "code quantity unit_price time_multiplier" for each, separated by commas: a fraction of the size of JSON.
     lines = models.TextField(blank=True)
 
     account_id: str

@@ -17,6 +17,24 @@ from pricing.tariff import Rate
 
 _CallRow: Any = db.row_type(Call)
 
+# How `Call.lines` names each counter. Stored for ever: add to these, but never change one.
+_CODES = {
+    "input_text": "in",
+    "input_audio": "ia",
+    "input_image": "ii",
+    "input_video": "iv",
+    "cache_read": "cr",
+    "cache_write_5m": "cw",
+    "cache_write_1h": "cw1h",
+    "output_text": "o",
+    "output_audio": "oa",
+    "output_image": "oi",
+    "reasoning": "r",
+    "web_search": "search",
+    "per_call": "call",
+}
+_COUNTERS = {code: counter for counter, code in _CODES.items()}
+
 
 class Record(msgspec.Struct, gc=False):
     row: Call
@@ -49,7 +67,7 @@ def new_record(call: SettleRequest, fingerprint: int, customer: Customer, priced
         multiplier_source=terms.multiplier_source,
         discount=terms.discount,
         flags=" ".join(quote.flags) or None,
-        lines=",".join([f"{x.category} {x.quantity} {x.unit_price} {x.time_multiplier}" for x in quote.lines]),
+        lines=",".join([f"{_CODES[x.category]} {x.quantity} {x.unit_price} {x.time_multiplier}" for x in quote.lines]),
         cost_micro=quote.cost_micro,
         due_micro=quote.due_micro,
     )
@@ -62,8 +80,8 @@ def stored_record(call: Call) -> Record:
     """The bill comes from the row alone, whatever has happened to prices since."""
     terms = Terms.of(call.multiplier, cast(MultiplierSource, call.multiplier_source), call.discount)
     pieces = [
-        (counter, int(quantity), Rate.of(counter, Decimal(unit_price), Decimal(time_multiplier)))
-        for counter, quantity, unit_price, time_multiplier in (line.split() for line in call.lines.split(",") if line)
+        (_COUNTERS[code], int(quantity), Rate.of(_COUNTERS[code], Decimal(unit_price), Decimal(time_multiplier)))
+        for code, quantity, unit_price, time_multiplier in (line.split() for line in call.lines.split(",") if line)
     ]
     rules = call.length_rule, call.price_window, call.multiplier_window
     lines, _, _ = bill(pieces, terms)

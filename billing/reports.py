@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import DecimalField, F, Min, OuterRef, QuerySet, Subquery, Sum, Value
-from django.db.models.functions import Cast
+from django.db.models import DecimalField, F, Min, QuerySet, Sum, Value
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Cast, NullIf
 
 from billing.call_log import of_model
 from billing.models import DailyTotal, SiteTotal
@@ -28,6 +29,7 @@ AMOUNTS = ("cost", "due", "charged", "overdraw", "refunded", "rebate", "margin",
 OPERATORS_ONLY = ("channel", "cost", "rebate", "margin")
 
 _STORED_AMOUNTS = ("cost", "due", "charged", "refunded", "rebate", "team_spent")
+_PRECISE: Any = DecimalField(max_digits=60, decimal_places=16)
 _CUSTOMER_COLUMNS = {"account", "team", "key_id"}
 
 
@@ -44,9 +46,9 @@ def report(group_by: Sequence[str], filters: Mapping[str, Any], currency: str = 
     amounts: dict[str, Any] = {name: F(f"{name}_micro") for name in _STORED_AMOUNTS}
     if currency == "USD":
         _check_rates_cover(totals)
-        rate = Subquery(ExchangeRate.objects.filter(date__lte=OuterRef("date")).order_by("-date").values("usd_cny")[:1])
+        rate = _rate_of_the_day()
         amounts = {
-            name: Cast(micro, DecimalField(max_digits=60, decimal_places=20)) / rate for name, micro in amounts.items()
+            name: Cast(NullIf(micro, 0, output_field=_PRECISE), _PRECISE) / rate for name, micro in amounts.items()
         }
     sums = {
         f"total_{name}": Sum(value) for name, value in (amounts | {name: name for name in ("calls", *COUNTERS)}).items()
@@ -64,6 +66,12 @@ def report_row(sums: Mapping[str, Any], *, for_customer: bool) -> dict[str, Any]
     row |= {"calls": int(sums["total_calls"] or 0)} | {name: to_yuan(micro[name]) for name in AMOUNTS}
     row["counters"] = {name: int(quantity) for name in COUNTERS if (quantity := sums[f"total_{name}"])}
     return {name: value for name, value in row.items() if not (for_customer and name in OPERATORS_ONLY)}
+
+
+def _rate_of_the_day() -> RawSQL:
+    """A search of the rates as an array, which costs each row a fraction of a subquery."""
+    rates = dict(ExchangeRate.objects.order_by("date").values_list("date", "usd_cny"))
+    return RawSQL("(%s::numeric[])[width_bucket(date, %s::date[])]", [list(rates.values()), list(rates)], _PRECISE)
 
 
 def _check_rates_cover(totals: QuerySet[Any]) -> None:

@@ -63,7 +63,7 @@ class Transfer(models.Model):
     class Meta:
         verbose_name, verbose_name_plural = _("transfer"), _("transfers")
         indexes = [
-            models.Index(name="transfer_statement", fields=["wallet", "created_at", "id"]),
+            models.Index(name="transfer_statement", fields=["wallet", "created_at"]),
             models.Index(name="transfer_not_a_charge", fields=["kind", "id"], condition=~Q(kind="charge")),
         ]
         constraints = [

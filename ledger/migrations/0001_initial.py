@@ -96,7 +96,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='transfer',
-            index=models.Index(fields=['wallet', 'created_at', 'id'], name='transfer_statement'),
+            index=models.Index(fields=['wallet', 'created_at'], name='transfer_statement'),
         ),
         migrations.AddIndex(
             model_name='transfer',

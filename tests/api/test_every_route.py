@@ -97,6 +97,8 @@ def test_a_customer_reaches_nothing_of_anothers(site):
             )
         if "{" in route:
             assert site.refused(method, path, token=mine)[0] == 404
+        elif method == "PUT":
+            assert site.refused(method, path, {"account": "theirs", "threshold": None}, token=mine)[0] == 404
         else:
             assert site.refused(method, f"{path}?account=theirs", token=mine)[0] == 404
 

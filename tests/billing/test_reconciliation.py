@@ -1,11 +1,14 @@
 import csv
 import io
+import threading
 from decimal import Decimal
 from urllib.parse import quote
 
 import pytest
 
+from billing import exports
 from common import keyset
+from common.export import csv_response
 
 USAGE = {
     "prompt_tokens": 3000,
@@ -153,3 +156,19 @@ def test_nothing_that_a_customer_reads_gives_the_cost_away(site):
     assert site.ok("GET", "/calls/r", token=key)["lines"][0]["unit_price"] == "0.06992015"
     for path in "/calls?channel=upstream-east", "/usage/daily?group_by=channel", "/usage/daily.csv?channel=x":
         assert site.refused("GET", path, token=key) == (400, "invalid_request", "channel")
+
+
+def test_an_export_is_made_as_it_is_read_and_stops_when_its_reader_leaves(site, monkeypatch):
+    stopped = threading.Event()
+
+    def endless_rows():
+        try:
+            while True:
+                yield ["x" * 1000]
+        finally:
+            stopped.set()
+
+    monkeypatch.setattr(exports, "events_csv", lambda events: csv_response("endless.csv", ["x"], endless_rows()))
+    with site.http.stream("GET", "/events.csv", headers={"Authorization": f"Bearer {site.operator}"}) as download:
+        assert next(download.iter_lines()) == "\ufeffx"
+    assert stopped.wait(10)

@@ -38,7 +38,7 @@ class Postgres(Server):
         "work_mem": "16MB",
         "random_page_cost": "1.1",
         # After each checkpoint every page touched is logged whole, so checkpoints should be rare.
-        "max_wal_size": "4GB",
+        "max_wal_size": "8GB",
         "checkpoint_timeout": "15min",
         "log_checkpoints": "off",
         # Wallet and queue rows turn over thousands of times a second.
