@@ -4,12 +4,12 @@ import socket
 import threading
 
 import pytest
-import uvicorn
 from django.apps import apps
 from django.db import connection
 from hypothesis import HealthCheck, settings
 
 from tests.site import Site
+from zhangfang import web
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -60,15 +60,9 @@ def books(database):
 @pytest.fixture(scope="session")
 def server_url(database):
     """The real web server, in this process."""
-    from zhangfang.asgi import application
-
     with socket.create_server(("127.0.0.1", 0)) as listening:
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        server = uvicorn.Server(
-            uvicorn.Config(
-                application, http="zhangfang.http:Protocol", log_config=None, proxy_headers=False, timeout_keep_alive=75
-            )
-        )
+        server = web.server()
         thread = threading.Thread(target=server.run, args=[[listening]], daemon=True)
         thread.start()
         yield f"http://127.0.0.1:{listening.getsockname()[1]}"

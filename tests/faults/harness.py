@@ -122,13 +122,13 @@ def signal_family(process, number):
 
 
 def kill_the_web_server(harness):
-    """First the processes that hold the requests, then their parent, which leaves them holding the port."""
-    for worker in harness.site.part("uvicorn").children():
-        worker.kill()
+    """First one of its workers, then all."""
+    harness.site.part("zhangfang.web").kill()
     harness.see_traffic()
-    uvicorn = harness.site.part("uvicorn")
-    uvicorn.kill()
-    eventually(lambda: harness.site.part("uvicorn") not in (None, uvicorn), "there is a new web server")
+    for process in harness.site.descendants():
+        with suppress(psutil.NoSuchProcess):
+            if "zhangfang.web" in process.cmdline():
+                process.kill()
 
 
 def kill_the_worker_amid_its_tasks(harness):

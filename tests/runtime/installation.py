@@ -124,7 +124,7 @@ class Installation:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def part(self, name):
-        """The process of uvicorn, worker, beat, postgres or redis-server, or None while there is none."""
+        """The process of zhangfang.web, worker, beat, postgres or redis-server, or None while there is none."""
         for child in psutil.Process(self.process.pid).children():
             with suppress(psutil.NoSuchProcess):
                 if name in (Path(word).name for word in " ".join(child.cmdline()).split()):

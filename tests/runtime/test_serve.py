@@ -9,7 +9,7 @@ import pytest
 
 from tests.runtime.installation import Installation, eventually, is_alive
 
-PARTS = ("uvicorn", "worker", "beat", "postgres", "redis-server")
+PARTS = ("zhangfang.web", "worker", "beat", "postgres", "redis-server")
 
 
 def wait_for_all_parts(site):

@@ -16,8 +16,6 @@ from zhangfang.runtime.supervisor import Program, Supervisor
 DEFAULT_WEB_WORKERS = 2
 MAX_WEB_WORKERS = 8  # Each may hold 19 of the private database's 200 connections.
 WORKER_THREADS = 4
-WEB_DRAIN_SECONDS = 15
-KEEP_ALIVE_SECONDS = 75  # Longer than clients and proxies keep an idle connection, so that they close it first.
 CELERY = ["-m", "celery", "--quiet", "--app", "zhangfang.celery:app"]
 # Django's checks would load every page and route. Celery's warning about root concerns pickles, and we send JSON.
 CELERY_ENVIRONMENT = {"CELERY_SKIP_CHECKS": "1", "PYTHONWARNINGS": "ignore:You're running the worker"}
@@ -60,28 +58,12 @@ def _start_web(supervisor: Supervisor, options: Namespace, metrics_dir: Path) ->
     _require_free_port(options.host, options.port)  # Again, since migrating takes a while.
     shutil.rmtree(metrics_dir, ignore_errors=True)
     metrics_dir.mkdir()
-    supervisor.start(_web(options, metrics_dir))
+    for number in range(1, options.workers + 1):
+        # Each counts in a file of its own in that directory, and /metrics adds them up.
+        arguments = ["-m", "zhangfang.web", options.host, str(options.port)]
+        supervisor.start(Program(f"web worker {number}", arguments, {"PROMETHEUS_MULTIPROC_DIR": metrics_dir}))
     supervisor.watch(until=lambda: _is_healthy(host, options.port))
     print(f"Zhangfang is ready at {url} (Ctrl-C stops it)", flush=True)
-
-
-def _web(options: Namespace, metrics_dir: Path) -> Program:
-    arguments = [
-        *(
-            "-m",
-            "uvicorn",
-            "zhangfang.asgi:application",
-            "--loop=uvloop",
-            "--http=zhangfang.http:Protocol",
-            "--ws=none",
-        ),
-        *(f"--host={options.host}", f"--port={options.port}", f"--workers={options.workers}", "--lifespan=on"),
-        *("--no-access-log", "--log-level=warning", "--no-proxy-headers", "--no-server-header"),
-        *(f"--timeout-graceful-shutdown={WEB_DRAIN_SECONDS}", f"--timeout-keep-alive={KEEP_ALIVE_SECONDS}"),
-        f"--timeout-worker-healthcheck={WEB_DRAIN_SECONDS}",
-    ]
-    # Each web worker counts in a file of its own there, and /metrics adds them up.
-    return Program("web", arguments, {"PROMETHEUS_MULTIPROC_DIR": str(metrics_dir)})
 
 
 def _worker() -> Program:
@@ -96,7 +78,7 @@ def _beat(directory: Path) -> Program:
 
 
 def _require_free_port(host: str, port: int) -> None:
-    # Otherwise the web server would fail and be restarted for ever, while another program answered /healthz.
+    # Web workers bind with SO_REUSEPORT: they would share a busy port, and its requests, with another installation.
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:

@@ -12,7 +12,7 @@ from zhangfang.runtime.errors import SetupError
 from zhangfang.runtime.processes import Child, wait_until
 from zhangfang.runtime.servers import Server
 
-# Uvicorn and Celery import from the working directory, which must therefore be ours.
+# The web workers and Celery import from the working directory, which must therefore be ours.
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
 CHECK_SECONDS = 0.25
 RESTART_GAP_SECONDS = 2  # Keeps a process that cannot start from spinning.

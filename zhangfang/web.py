@@ -1,11 +1,17 @@
-"""Two things that Uvicorn's HTTP protocol lacks: one packet for a small answer, and a bound on a request's headers."""
+"""One web worker: `python -m zhangfang.web HOST PORT`."""
 
 import asyncio
+import socket
+import sys
 from typing import Any
 
+import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from common.limits import MAX_HEADER_BYTES
+
+DRAIN_SECONDS = 15
+KEEP_ALIVE_SECONDS = 75  # longer than clients and proxies keep an idle connection, so that they close it first
 
 
 class _Joining:
@@ -35,6 +41,8 @@ class _Joining:
 
 
 class Protocol(HttpToolsProtocol):
+    """Uvicorn's, with one packet for a small answer and a bound on a request's headers."""
+
     _header_bytes: int | None = None  # while headers are arriving
 
     def connection_made(self, transport: Any) -> None:
@@ -56,3 +64,29 @@ class Protocol(HttpToolsProtocol):
             self._header_bytes += len(data)
             if self._header_bytes > MAX_HEADER_BYTES:
                 self.send_400_response("The request's headers are too large.")
+
+
+def server() -> uvicorn.Server:
+    config = uvicorn.Config(
+        "zhangfang.asgi:application",
+        http=Protocol,
+        ws="none",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    config.load()
+    return uvicorn.Server(config)
+
+
+if __name__ == "__main__":
+    host, port = sys.argv[1:]
+    worker = server()
+    # A socket for each worker, so that the kernel deals connections out evenly. With one shared socket, as Uvicorn's
+    # own workers have, a gateway that opens its pool all at once often lands on a single worker.
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    worker.run([socket.create_server((host, int(port)), family=family, reuse_port=True)])
