@@ -61,7 +61,7 @@ def _start_web(supervisor: Supervisor, options: Namespace, metrics_dir: Path) ->
     for number in range(1, options.workers + 1):
         # Each counts in a file of its own in that directory, and /metrics adds them up.
         arguments = ["-m", "zhangfang.web", options.host, str(options.port)]
-        supervisor.start(Program(f"web worker {number}", arguments, {"PROMETHEUS_MULTIPROC_DIR": metrics_dir}))
+        supervisor.start(Program(f"web worker {number}", arguments, {"PROMETHEUS_MULTIPROC_DIR": str(metrics_dir)}))
     supervisor.watch(until=lambda: _is_healthy(host, options.port))
     print(f"Zhangfang is ready at {url} (Ctrl-C stops it)", flush=True)
 
