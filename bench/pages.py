@@ -64,6 +64,7 @@ def _crawl(http: httpx.Client, root: str) -> Iterator[str]:
     """One address of each kind that can be reached by links, downloads aside."""
     from django.urls import resolve
 
+    http.get(root).raise_for_status()  # a redirect here means that signing in failed
     seen, waiting = set(), [root]
     while waiting:
         address = waiting.pop(0)

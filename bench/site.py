@@ -1,6 +1,7 @@
 """The default `serve` on a scratch data directory, filled with the benchmark's customers and prices."""
 
 import os
+import secrets
 import shlex
 import socket
 import subprocess
@@ -59,7 +60,7 @@ def running_site(*serve_options: str) -> Iterator[Site]:
         free.close()
         for name in ("DATABASE_URL", "REDIS_URL"):
             os.environ.pop(name, None)
-        os.environ["ZHANGFANG_DATA_DIR"] = data
+        os.environ.update(ZHANGFANG_DATA_DIR=data, ZHANGFANG_SECRET_KEY=secrets.token_hex(32))
         with subprocess.Popen(
             [*MANAGE, "serve", f"--port={port}", *serve_options], stdout=subprocess.PIPE, text=True
         ) as server:
@@ -68,7 +69,7 @@ def running_site(*serve_options: str) -> Iterator[Site]:
                     sys.exit("The server did not start.")
                 printed = subprocess.check_output([*MANAGE, "env"], text=True)
                 addresses = dict(line.split("=", 1) for line in shlex.split(printed))
-                os.environ.update(addresses, ZHANGFANG_SECRET_KEY="unused", DJANGO_SETTINGS_MODULE="zhangfang.settings")
+                os.environ.update(addresses, DJANGO_SETTINGS_MODULE="zhangfang.settings")
                 django.setup()
                 yield Site(
                     f"http://127.0.0.1:{port}",
