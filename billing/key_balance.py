@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from common import db
-from wallets.funds import BALANCES, Funds, Key, Payer, wallets_of
+from wallets.funds import Key, Payer, read_funds
 from wallets.meters import key_meter
 from wallets.models import ApiKey, Period
 
@@ -24,9 +23,7 @@ def key_balance(key_id: int) -> KeyBalance:
     """
     key = ApiKey.objects.select_related("account__team").get(pk=key_id)
     payer = Payer.of(key.account)
-    *_, meters = Funds.selects([payer], [key_id], ())
-    now, (balances, readings) = db.read_together(BALANCES(wallets_of([payer])), meters)
-    funds = Funds(now, {row.id: row.balance_micro for row in balances}, [], [], [], readings)
+    funds = read_funds([payer], [key_id], count_holds=False)
     return KeyBalance(
         key,
         remaining_micro=funds.available(payer, msgspec.convert(key, Key, from_attributes=True)),

@@ -9,7 +9,8 @@ from msgspec.structs import asdict
 from billing.answers import LoggedCall, Paid, Receipt
 from billing.models import Call
 from billing.records import Record, stored_record
-from ledger.money import EXACT, format_yuan, plain
+from common.decimals import EXACT
+from ledger.money import format_yuan, plain
 
 
 def receipt(record: Record) -> Receipt:

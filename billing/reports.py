@@ -13,7 +13,6 @@ from billing.models import DailyTotal, SiteTotal
 from common.errors import NoExchangeRate
 from ledger.money import round_half_up, to_yuan
 from pricing.counters import COUNTERS
-from pricing.models import ExchangeRate
 from pricing.pricebook import current_pricebook
 
 # What a report can be grouped by, and the column that holds it.
@@ -45,8 +44,7 @@ def report(group_by: Sequence[str], filters: Mapping[str, Any], currency: str = 
     totals: QuerySet[Any] = (DailyTotal if needs_customers else SiteTotal).objects.filter(*named, **filters)
     amounts: dict[str, Any] = {name: F(f"{name}_micro") for name in _STORED_AMOUNTS}
     if currency == "USD":
-        _check_rates_cover(totals)
-        rate = _rate_of_the_day()
+        rate = _rate_of_the_day(totals)
         amounts = {
             name: Cast(NullIf(micro, 0, output_field=_PRECISE), _PRECISE) / rate for name, micro in amounts.items()
         }
@@ -68,15 +66,13 @@ def report_row(sums: Mapping[str, Any], *, for_customer: bool) -> dict[str, Any]
     return {name: value for name, value in row.items() if not (for_customer and name in OPERATORS_ONLY)}
 
 
-def _rate_of_the_day() -> RawSQL:
-    """A search of the rates as an array, which costs each row a fraction of a subquery."""
-    rates = dict(ExchangeRate.objects.order_by("date").values_list("date", "usd_cny"))
-    return RawSQL("(%s::numeric[])[width_bucket(date, %s::date[])]", [list(rates.values()), list(rates)], _PRECISE)
-
-
-def _check_rates_cover(totals: QuerySet[Any]) -> None:
+def _rate_of_the_day(totals: QuerySet[Any]) -> RawSQL:
+    """A search of the rates as an array, which costs each row a fraction of a subquery. Every row must have one."""
+    book = current_pricebook()
     if first_day := totals.aggregate(first=Min("date"))["first"]:
         try:
-            current_pricebook().usd_cny(first_day)
+            book.usd_cny(first_day)
         except NoExchangeRate as missing:
             raise NoExchangeRate(missing.message, "currency") from None
+    rates = book.usd_rates
+    return RawSQL("(%s::numeric[])[width_bucket(date, %s::date[])]", [list(rates.values()), list(rates)], _PRECISE)

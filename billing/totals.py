@@ -1,6 +1,6 @@
 """Keeping the daily totals. A queue row is deleted in the transaction that counts it, so each counts exactly once."""
 
-from datetime import date, timedelta
+from datetime import date
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from billing.models import Call, DailyTotal, Pending, SiteTotal
 from common import db
-from common.days import start_of
+from common.days import end_of, start_of
 from pricing.counters import COUNTERS
 
 QUEUE_ROWS_A_TRANSACTION = 4000
@@ -96,7 +96,7 @@ def rebuild(day: date) -> None:
         db.take_turn("daily totals")
         DailyTotal.objects.filter(date=day).delete()
         SiteTotal.objects.filter(date=day).delete()
-        bounds = {"start": start_of(day), "end": start_of(day + timedelta(days=1))}
+        bounds = {"start": start_of(day), "end": end_of(day)}
         cursor.execute(_REBUILD, bounds | {"zone": settings.TIME_ZONE})
 
 
@@ -107,5 +107,5 @@ def days_in_use() -> list[date]:
     moment = times.first()
     while moment:
         days.add(day := timezone.localdate(moment))
-        moment = times.filter(occurred_at__gte=start_of(day + timedelta(days=1))).first()
+        moment = times.filter(occurred_at__gte=end_of(day)).first()
     return sorted(days)

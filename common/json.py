@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from decimal import Decimal
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from common.decimals import EXACT
 from common.errors import Invalid
 from common.limits import ID_OR_BLANK_PATTERN, ID_PATTERN, MAX_ID_LENGTH, MAX_NESTING
 
@@ -17,7 +18,6 @@ IdOrBlank = Annotated[str, msgspec.Meta(max_length=MAX_ID_LENGTH, pattern=ID_OR_
 encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
 encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
 
-_EVERY_DIGIT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _TOO_DEEP = f"The body is nested more than {MAX_NESTING} levels deep."
 _HALF_A_PAIR = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
@@ -60,7 +60,7 @@ def _exact_number(text: str) -> Any:
     number = Decimal(text)
     if number.adjusted() < 20 and number == number.to_integral_value():
         return int(number)
-    return number.normalize(_EVERY_DIGIT)
+    return EXACT.normalize(number)
 
 
 def _is_too_deep(valid_json: bytes) -> bool:

@@ -3,8 +3,9 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from common.decimals import EXACT
 from common.errors import Invalid
-from ledger.money import EXACT, format_yuan, to_micro
+from ledger.money import format_yuan, to_micro
 
 
 @extend_schema_field({"type": "string", "format": "decimal", "description": "Yuan", "examples": ["12.500000"]})

@@ -1,16 +1,14 @@
 """Money is a whole number of micro-yuan inside, and yuan with six decimals outside."""
 
-from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_HALF_UP, Context, Decimal
+from decimal import Decimal
 
 from django.utils.translation import gettext as _
 
+from common.decimals import EXACT
 from common.errors import Invalid
 from common.limits import MAX_YUAN
 
 MICRO = 10**6
-
-# Sums and products in this context never round. Do not divide in it.
-EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN, rounding=ROUND_HALF_UP)
 
 
 def to_micro(amount: Decimal, param: str = "amount") -> int:

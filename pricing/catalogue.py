@@ -10,8 +10,9 @@ from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from common import db
+from common.decimals import EXACT
 from common.errors import NoExchangeRate
-from ledger.money import EXACT, plain
+from ledger.money import plain
 from pricing.counters import LABELS
 from pricing.definition import Segment, Tier, TimeMultipliers, TimePrices, second_of_week
 from pricing.models import Membership, PricedModel

@@ -13,10 +13,11 @@ from django.utils.translation import gettext as _
 from msgspec import Meta
 
 from common import json
+from common.decimals import EXACT
 from common.errors import Invalid
 from common.limits import MAX_COUNT, MAX_ID_LENGTH, MAX_YUAN
 from common.models import FACTOR_DECIMALS, MAX_FACTOR
-from ledger.money import EXACT, plain
+from ledger.money import plain
 from pricing.counters import COUNTERS, TOKENS
 
 MAX_RULES = 50

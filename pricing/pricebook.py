@@ -63,8 +63,8 @@ class PriceBook:
         aliases = Alias.objects.filter(model__in=models).values_list("name", "model_id")
         self._models = {name: models[model_id] for name, model_id in aliases} | {m[1]: m for m in models.values()}
         self._plans = Plan.objects.in_bulk()
-        self._rates = dict(ExchangeRate.objects.order_by("date").values_list("date", "usd_cny"))
-        self._rate_days = list(self._rates)
+        self.usd_rates = dict(ExchangeRate.objects.order_by("date").values_list("date", "usd_cny"))
+        self._rate_days = list(self.usd_rates)
         self._versions: dict[int, tuple[list[datetime], list[Tariff]]] = {}
 
     def price(self, model: str, usage: Usage, at: datetime, discount: Decimal, memberships: list[Vip] | None) -> Priced:
@@ -97,7 +97,7 @@ class PriceBook:
 
     def usd_cny(self, day: date) -> Decimal:
         if known := bisect_right(self._rate_days, day):
-            return self._rates[self._rate_days[known - 1]]
+            return self.usd_rates[self._rate_days[known - 1]]
         raise NoExchangeRate(_("No USD exchange rate is dated on or before %s.") % day, "model")
 
     def terms(self, definition: Definition, plan_id: int | None, discount: Decimal) -> Terms:

@@ -9,9 +9,10 @@ from typing import Literal
 
 import msgspec
 
+from common.decimals import EXACT
 from common.errors import Invalid
 from common.limits import MAX_YUAN
-from ledger.money import EXACT, MICRO, plain, round_half_up
+from ledger.money import MICRO, plain, round_half_up
 from pricing.counters import INPUT, OUTPUT, Counters
 from pricing.definition import Segment, second_of_week
 from pricing.tariff import ONE, Rate, Tariff

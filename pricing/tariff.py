@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from ledger.money import EXACT, MICRO, plain
+from common.decimals import EXACT
+from ledger.money import MICRO, plain
 from pricing.counters import FALLBACKS, LANES, TOKENS
 from pricing.definition import Definition, LengthRule, Window
 

@@ -11,11 +11,11 @@ from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from common import db
+from common.decimals import EXACT
 from common.errors import Invalid
 from ledger.books import Books
 from ledger.locking import with_wallets
 from ledger.models import Kind
-from ledger.money import EXACT
 from rebates.models import Accrual, Earning, InviteCode, Payable
 from wallets.accounts import update_account
 from wallets.models import Account

@@ -53,7 +53,7 @@ class _Balance(msgspec.Struct):
     balance_micro: int
 
 
-BALANCES = db.Lookup(_Balance, "SELECT id, balance_micro FROM ledger_wallet WHERE id = ANY(%s::bigint[])")
+_BALANCES = db.Lookup(_Balance, "SELECT id, balance_micro FROM ledger_wallet WHERE id = ANY(%s::bigint[])")
 
 
 def wallets_of(payers: Iterable[Payer]) -> set[int]:
@@ -107,10 +107,9 @@ class Funds:
     def available(self, payer: Payer, key: Key | None = None) -> int:
         """What a new call may count on: balances less live holds, within the member's cap and the key's."""
         free = self._team_allowance(payer) + self._unheld(payer.wallet_id)
-        return min(free, self.key_allowance(key)) if key and key.cap_micro is not None else free
-
-    def key_allowance(self, key: Key) -> int:
-        return self._left_of(key.cap_micro or 0, key.cap_period, key_meter(key.id))
+        if key is None or key.cap_micro is None:
+            return free
+        return min(free, self._left_of(key.cap_micro, key.cap_period, key_meter(key.id)))
 
     def hold(self, request_id: str, payer: Payer, key: Key | None, micro: int, expires_at: datetime) -> None:
         """Reserve `micro`, which must be available."""
@@ -195,11 +194,11 @@ class Funds:
         return max(cap_micro - self.meters.spent(meter, period, self.today) - self._held.get(meter, 0), 0)
 
 
-def read_funds(payers: Collection[Payer], key_ids: Iterable[int] = (), request_ids: Collection[str] = ()) -> Funds:
+def read_funds(payers: Collection[Payer], key_ids: Iterable[int] = (), *, count_holds: bool = True) -> Funds:
     """The payers' funds as of one instant, taking no lock."""
-    now, (balances, *rest) = db.read_together(
-        BALANCES(wallets_of(payers)), *Funds.selects(payers, key_ids, request_ids)
-    )
+    *held, readings = Funds.selects(payers, key_ids, ())
+    held = held if count_holds else [None for _ in held]
+    now, (balances, *rest) = db.read_together(_BALANCES(wallets_of(payers)), *held, readings)
     return Funds(now, {row.id: row.balance_micro for row in balances}, *rest)
 
 

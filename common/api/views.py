@@ -63,8 +63,8 @@ class View(generics.GenericAPIView):
 
     def filters(self) -> dict[str, Any]:
         """The validated query string. A customer's is always narrowed to their own account."""
-        given = {k: v for k, v in self.request.query_params.items() if k not in PageQuery._declared_fields}
-        filters = _validated(self.query, given, drop_blanks=True)
+        given = {k: v for k, v in self.request.query_params.items() if v and k not in PageQuery._declared_fields}
+        filters = _validated(self.query, given)
         if self.is_customer:
             if barred := {*filters, *filters.get("group_by", ())} & set(self.operators_filters):
                 raise Invalid(f"Only an operator can ask by `{min(barred)}`.", min(barred))
@@ -98,9 +98,7 @@ class DetailView(View, generics.RetrieveAPIView):
     pass
 
 
-def _validated(
-    shape: type[serializers.BaseSerializer], data: Any, partial: bool = False, drop_blanks: bool = False
-) -> dict[str, Any]:
-    serializer = shape(data={k: v for k, v in data.items() if v} if drop_blanks else data, partial=partial)
+def _validated(shape: type[serializers.BaseSerializer], data: Any, partial: bool = False) -> dict[str, Any]:
+    serializer = shape(data=data, partial=partial)
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)

@@ -4,7 +4,8 @@ from decimal import Decimal
 
 from django import template
 
-from ledger.money import EXACT, plain, to_yuan
+from common.decimals import EXACT
+from ledger.money import plain, to_yuan
 
 register = template.Library()
 

@@ -9,11 +9,11 @@ import msgspec
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from common.decimals import EXACT
 from common.errors import Invalid, TooLarge
 from common.json import explain
 from common.limits import MAX_ID_LENGTH, MAX_YUAN
 from common.models import FACTOR_DECIMALS, MAX_FACTOR, no_control_characters
-from ledger.money import EXACT
 
 T = TypeVar("T")
 

@@ -11,7 +11,8 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from billing.answers import LoggedCall
-from ledger.money import EXACT, MICRO, plain
+from common.decimals import EXACT
+from ledger.money import MICRO, plain
 from ledger.templatetags.money import money, yuan
 from pricing.counters import INPUT, LABELS, OUTPUT, TOKENS
 from pricing.definition import EVERY_DAY, Segment, Tier, Window

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import msgspec
 
+from common.decimals import EXACT
 from common.errors import Invalid
 from common.limits import EARLIEST_TIME, LATEST_TIME, MAX_COUNT
-from ledger.money import EXACT
 from pricing.counters import FALLBACKS
 from pricing.definition import MAX_RULES
 from zhangfang.imports.files import number, shaped

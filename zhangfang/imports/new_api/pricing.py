@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
+from common.decimals import EXACT
 from common.errors import Invalid
-from ledger.money import EXACT, MICRO, plain
+from ledger.money import MICRO, plain
 from pricing.definition import PRICE_DECIMALS
 from zhangfang.imports.files import File, factor, json_in, number, shaped
 from zhangfang.imports.new_api.expressions import read_expression

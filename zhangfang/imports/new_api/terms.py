@@ -3,7 +3,8 @@
 from decimal import Decimal
 from typing import NamedTuple
 
-from ledger.money import EXACT, MICRO
+from common.decimals import EXACT
+from ledger.money import MICRO
 
 QUOTA_PER_UNIT = 500_000
 
