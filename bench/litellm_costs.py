@@ -109,12 +109,12 @@ def compare(python: str) -> int:
     from django.utils import timezone
 
     from common.errors import Refusal
+    from imports import files
+    from imports.litellm.entries import read_entry
     from pricing.definition import parse_definition
     from pricing.quote import Terms, Usage, quote
     from pricing.tariff import ONE, Tariff
     from pricing.usage import read_usage
-    from zhangfang.imports import files
-    from zhangfang.imports.litellm.entries import read_entry
 
     entries = files.json_in(files.read(Path(ask_litellm(python, "file"))))
     now, zone, terms = datetime.now(UTC), timezone.get_default_timezone(), Terms.of(ONE, "site", ONE)

@@ -20,8 +20,8 @@ def timings(site: Site) -> dict[str, float]:
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from wallets.accounts import find_account
-    from zhangfang.console.access import create_link
+    from accounts.logins import create_link
+    from accounts.owners import find_account
 
     browser = Client(headers={"Host": "127.0.0.1"})
     browser.force_login(User.objects.get(is_superuser=True))

@@ -86,13 +86,14 @@ def _fill() -> str:
     """`user-N` pay for themselves and `member-N` from one team's wallet. One inviter brought in a third of each."""
     from django.db import connection, transaction
 
+    from accounts.models import Account, ApiKey
+    from accounts.owners import create_account, create_team
+    from accounts.site import update_site
+    from accounts.tokens import create_token, digest
     from ledger.books import Books
     from ledger.models import Kind, Wallet
     from ledger.money import MICRO
-    from pricing.services import create_model, update_site
-    from wallets.accounts import create_account, create_team
-    from wallets.models import Account, ApiKey
-    from wallets.tokens import create_token, digest
+    from pricing.services import create_model
 
     with transaction.atomic():
         update_site("bench", rebate_rate=Decimal("0.05"))

@@ -13,6 +13,7 @@ from billing import totals
 from ledger.models import SYSTEM_ACCOUNTS
 from ledger.money import format_yuan
 
+AUDIT_FAILED = "audit.failed"
 EXAMPLES_A_CHECK = 5
 
 

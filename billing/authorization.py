@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from accounts.tokens import digest
 from billing import queries
 from billing.answers import Answer, Authorization, Release
 from billing.queries import Customer
@@ -15,7 +16,6 @@ from ledger.money import format_yuan
 from pricing.pricebook import REVISION, pricebook_at
 from wallets import holds
 from wallets.funds import Funds, Key, read_funds, wallets_of
-from wallets.tokens import digest
 
 _NOTHING = format_yuan(0)
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from accounts.models import ApiKey, Period
 from wallets.funds import Key, Payer, read_funds
 from wallets.meters import key_meter
-from wallets.models import ApiKey, Period
 
 
 class KeyBalance(NamedTuple):

@@ -5,10 +5,10 @@ from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
+from accounts.models import Account, ApiKey, Team
 from common.models import IdField, factor_field, immutable, loose_reference
 from pricing.counters import COUNTERS, LABELS
 from pricing.models import Plan, PricedModel, PriceVersion
-from wallets.models import Account, ApiKey, Team
 
 
 class Counted(models.Model):

@@ -81,7 +81,7 @@ _REBUILD = _add_to_totals(f"{COUNTED} WHERE occurred_at >= %(start)s AND occurre
 def catch_up() -> None:
     for _ in range(MAX_TRANSACTIONS_A_ROUND):
         with transaction.atomic(), connection.cursor() as cursor:
-            db.take_turn("daily totals")
+            db.advisory_lock("daily totals")
             ids = list(Pending.objects.order_by("id").values_list("id", flat=True)[:QUEUE_ROWS_A_TRANSACTION])
             if ids:
                 cursor.execute(_DRAIN, {"ids": db.array(ids), "zone": settings.TIME_ZONE})
@@ -93,7 +93,7 @@ def rebuild(day: date) -> None:
     """Work one day's totals out again from its calls. Safe while traffic and the worker run."""
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL lock_timeout = 0")
-        db.take_turn("daily totals")
+        db.advisory_lock("daily totals")
         DailyTotal.objects.filter(date=day).delete()
         SiteTotal.objects.filter(date=day).delete()
         bounds = {"start": start_of(day), "end": end_of(day)}

@@ -96,7 +96,7 @@ def now() -> datetime:
     return read_together()[0]
 
 
-def take_turn(job: str) -> None:
+def advisory_lock(job: str) -> None:
     """Wait until no other transaction is doing this job, and keep others out until this one ends."""
     run("SELECT pg_advisory_xact_lock(%s::bigint)", [zlib.crc32(job.encode())])
 

@@ -12,6 +12,8 @@ from common.limits import ID_PATTERN, MAX_ID_LENGTH
 
 MAX_FACTOR = 10_000
 FACTOR_DECIMALS = 8
+# An advisory lock. Every change to prices writes the one revision row, so queueing first rules out deadlock.
+PRICE_CHANGES = "change prices"
 
 no_control_characters = RegexValidator(ID_PATTERN, _("Control characters are not allowed."))
 
@@ -53,6 +55,21 @@ def never_deleted() -> pgtrigger.Trigger:
 
 def immutable() -> pgtrigger.Trigger:
     return _refuse("immutable", pgtrigger.Update | pgtrigger.Delete | pgtrigger.Truncate)
+
+
+def changes_prices() -> pgtrigger.Trigger:
+    """For a table that the price book reads. Every server drops its cached book when the revision changes."""
+    return pgtrigger.Trigger(
+        name="changes_revision",
+        when=pgtrigger.After,
+        operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
+        level=pgtrigger.Statement,
+        func="""
+            INSERT INTO pricing_revision (id, value) VALUES (1, gen_random_uuid())
+            ON CONFLICT (id) DO UPDATE SET value = excluded.value;
+            RETURN NULL;
+        """,
+    )
 
 
 def _refuse(name: str, operations: pgtrigger.Operation) -> pgtrigger.Trigger:

@@ -4,8 +4,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from common.admin.forms import NumberField
 from common.errors import Invalid
+from common.forms import NumberField
 from ledger.money import to_micro, to_yuan
 
 

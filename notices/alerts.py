@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.models import Owner
 from common import db
 from common.errors import Invalid
 from common.limits import EARLIEST_TIME
@@ -19,7 +20,6 @@ from ledger import events
 from ledger.models import Transfer
 from ledger.money import format_yuan
 from notices.models import LOW_BALANCE, Alert, Email, recipient_for
-from wallets.models import Owner
 
 TRANSFERS_A_STEP = 100_000  # of one wallet
 MAX_STEPS_A_ROUND = 20
@@ -81,7 +81,7 @@ def find_crossings() -> None:
 @transaction.atomic
 def _read_on(wallet_id: int | None = None) -> bool:
     """Report the crossings among one wallet's unseen transfers, or every wallet's. True if more may be waiting."""
-    db.take_turn("balance alerts")
+    db.advisory_lock("balance alerts")
     with connection.cursor() as cursor:
         cursor.execute(_READ_ON, {"wallet": wallet_id, "step": TRANSFERS_A_STEP})
         moved = cursor.fetchall()

@@ -10,10 +10,10 @@ from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from accounts.owners import find_owner
 from ledger.money import plain, to_yuan
 from notices import outbox
 from notices.models import Email
-from wallets.accounts import find_owner
 
 
 def send_due() -> None:

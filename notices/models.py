@@ -8,9 +8,9 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
+from accounts.models import Account, Owner
 from common.models import loose_reference
 from ledger.models import OVERDRAW, Event, Wallet
-from wallets.models import Account, Owner
 
 MAX_URL_LENGTH = 2000
 LOW_BALANCE, TOPUP, TEST = "wallet.low_balance", "wallet.topup", "webhook.test"

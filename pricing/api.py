@@ -8,6 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.owners import find_account
 from common import db
 from common.api.schema import json_schema
 from common.api.serializers import AccountQuery, FactorField, IdField, NoteField, Query, Strict, StrictModel, TimeField
@@ -18,8 +19,7 @@ from ledger.fields import YuanField
 from pricing import services
 from pricing.catalogue import Entry, catalogue, listed_models
 from pricing.definition import Definition
-from pricing.models import ExchangeRate, Membership, Plan, PricedModel, PriceVersion, Site
-from wallets.accounts import find_account
+from pricing.models import ExchangeRate, Membership, Plan, PricedModel, PriceVersion
 
 MAX_ALIASES = 100
 MODELS = PricedModel.objects.prefetch_related("aliases", "versions").order_by("name")
@@ -180,22 +180,6 @@ class OneMembership(DetailView):
         ends_at = self.body(MembershipEndSerializer).get("ends_at", membership.ends_at)
         services.set_membership_end(membership, ends_at, self.caller.actor)
         return self.answer(membership)
-
-
-class SiteSerializer(StrictModel):
-    class Meta:
-        model = Site
-        exclude = ["id"]
-
-
-class SiteSettings(View):
-    serializer_class = SiteSerializer
-
-    def get(self, request: Request) -> Response:
-        return self.answer(Site.current())
-
-    def patch(self, request: Request) -> Response:
-        return self.answer(services.update_site(self.caller.actor, **self.body()))
 
 
 class ExchangeRateSerializer(Strict):

@@ -9,6 +9,7 @@ import msgspec
 from django.db.models import QuerySet
 from msgspec.structs import replace
 
+from accounts.models import Account
 from common import db
 from common.decimals import EXACT
 from common.errors import NoExchangeRate
@@ -18,7 +19,6 @@ from pricing.definition import Segment, Tier, TimeMultipliers, TimePrices, secon
 from pricing.models import Membership, PricedModel
 from pricing.pricebook import Vip, current_pricebook, vip_in_force
 from pricing.tariff import ONE, Tariff
-from wallets.models import Account
 
 
 class Entry(msgspec.Struct):

@@ -1,58 +1,18 @@
-from decimal import Decimal
-
 import msgspec
-import pgtrigger
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from common.models import IdField, factor_field, immutable, never_deleted
+from accounts.models import Account
+from common.models import IdField, changes_prices, factor_field, immutable, never_deleted
 from pricing.definition import Definition
-from wallets.models import Account
 
 
 class Revision(models.Model):
     """One row, replaced by every change to prices. A server that sees a new value drops its cached price book."""
 
     value = models.UUIDField()
-
-
-def _changes_revision() -> pgtrigger.Trigger:
-    return pgtrigger.Trigger(
-        name="changes_revision",
-        when=pgtrigger.After,
-        operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
-        level=pgtrigger.Statement,
-        func="""
-            INSERT INTO pricing_revision (id, value) VALUES (1, gen_random_uuid())
-            ON CONFLICT (id) DO UPDATE SET value = excluded.value;
-            RETURN NULL;
-        """,
-    )
-
-
-class Site(models.Model):
-    """The site's settings: one row, or the defaults while there is none."""
-
-    multiplier = factor_field(_("site multiplier"), default=Decimal(1))
-    rebate_rate = factor_field(_("rebate rate"), most=1, default=Decimal(0))
-    signup_open = models.BooleanField(_("anyone may sign up"), default=False)
-
-    class Meta:
-        verbose_name = verbose_name_plural = _("site settings")
-        constraints = [
-            models.CheckConstraint(name="one_site", condition=Q(id=1)),
-            models.CheckConstraint(name="site_in_range", condition=Q(multiplier__gte=0, rebate_rate__range=(0, 1))),
-        ]
-        triggers = [_changes_revision()]
-
-    def __str__(self) -> str:
-        return str(self._meta.verbose_name)
-
-    @classmethod
-    def current(cls) -> "Site":
-        return cls.objects.first() or cls(pk=1)
 
 
 class PricedModel(models.Model):
@@ -63,7 +23,7 @@ class PricedModel(models.Model):
 
     class Meta:
         verbose_name, verbose_name_plural = _("model"), _("models")
-        triggers = [never_deleted(), _changes_revision()]
+        triggers = [never_deleted(), changes_prices()]
 
     def __str__(self) -> str:
         return self.name
@@ -75,7 +35,7 @@ class Alias(models.Model):
 
     class Meta:
         ordering = ["name"]
-        triggers = [_changes_revision()]
+        triggers = [changes_prices()]
 
     def __str__(self) -> str:
         return self.name
@@ -93,7 +53,7 @@ class PriceVersion(models.Model):
     class Meta:
         verbose_name, verbose_name_plural = _("price version"), _("price versions")
         ordering = ["effective_from", "id"]
-        triggers = [immutable(), _changes_revision()]
+        triggers = [immutable(), changes_prices()]
 
     @property
     def definition(self) -> Definition:
@@ -113,7 +73,7 @@ class Plan(models.Model):
         constraints = [
             models.CheckConstraint(name="plan_in_range", condition=Q(multiplier__gte=0, price_micro__gt=0, days__gt=0))
         ]
-        triggers = [never_deleted(), _changes_revision()]
+        triggers = [never_deleted(), changes_prices()]
 
     def __str__(self) -> str:
         return self.name
@@ -140,7 +100,7 @@ class ExchangeRate(models.Model):
     class Meta:
         verbose_name, verbose_name_plural = _("exchange rate"), _("exchange rates")
         constraints = [models.CheckConstraint(name="rate_above_zero", condition=Q(usd_cny__gt=0))]
-        triggers = [_changes_revision()]
+        triggers = [changes_prices()]
 
     def __str__(self) -> str:
         return str(self.date)

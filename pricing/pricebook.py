@@ -10,10 +10,11 @@ import msgspec
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.models import Site
 from common import db
 from common.errors import NoExchangeRate, UnknownModel
 from pricing.definition import Definition
-from pricing.models import Alias, ExchangeRate, Plan, PricedModel, PriceVersion, Site
+from pricing.models import Alias, ExchangeRate, Plan, PricedModel, PriceVersion
 from pricing.quote import MultiplierSource, Quote, Terms, Usage, quote
 from pricing.tariff import Tariff
 

@@ -1,4 +1,4 @@
-"""Changing prices, plans, rates and the site's settings. Each change goes in the operations log."""
+"""Changing prices, plans and rates. Each change goes in the operations log."""
 
 from collections.abc import Collection
 from datetime import date, datetime
@@ -8,14 +8,15 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from accounts.models import Account
 from common import db
 from common.errors import Conflict, Invalid
 from common.limits import MAX_CLOCK_SKEW
+from common.models import PRICE_CHANGES
 from ledger import events
 from ledger.money import plain
 from pricing.definition import as_json, parse_definition
-from pricing.models import Alias, ExchangeRate, Membership, Plan, PricedModel, PriceVersion, Site
-from wallets.models import Account
+from pricing.models import Alias, ExchangeRate, Membership, Plan, PricedModel, PriceVersion
 
 MAX_PLAN_DAYS = 3660
 
@@ -29,7 +30,7 @@ def version_at(model: PricedModel, at: datetime) -> PriceVersion:
 @transaction.atomic
 def create_model(name: str, actor: str, **fields: Any) -> PricedModel:
     """`fields` are those of `update_model`."""
-    _take_turn()
+    db.advisory_lock(PRICE_CHANGES)
     _check_names_are_free([name], "name")
     return update_model(PricedModel.objects.create(name=name), actor, **fields)
 
@@ -45,7 +46,7 @@ def update_model(
     **changes: Any,
 ) -> PricedModel:
     """Change `description`, `listed` or any of a Definition's fields. Each that is given replaces the old one whole."""
-    _take_turn()
+    db.advisory_lock(PRICE_CHANGES)
     model = PricedModel.objects.get(pk=model.pk)
     own: dict[str, Any] = {name: changes.pop(name) for name in ("description", "listed") if name in changes}
     events.save_changes(model, own, "model.changed", actor, model=model.name)
@@ -59,7 +60,7 @@ def update_model(
 @transaction.atomic
 def save_plan(plan: Plan, actor: str, **changes: Any) -> Plan:
     """Create a plan (pass `Plan()`) or change one."""
-    _take_turn()
+    db.advisory_lock(PRICE_CHANGES)
     if "name" in changes and Plan.objects.filter(name=changes["name"]).exclude(pk=plan.pk).exists():
         raise Conflict(_("A plan already has this name."), "name")
     if changes.get("price_micro") is not None and changes["price_micro"] <= 0:
@@ -96,28 +97,15 @@ def set_membership_end(membership: Membership, ends_at: datetime | None, actor: 
 
 
 @transaction.atomic
-def update_site(actor: str, **changes: Any) -> Site:
-    _take_turn()
-    site, _created = Site.objects.get_or_create(pk=1)
-    events.save_changes(site, changes, "site.changed", actor)
-    return site
-
-
-@transaction.atomic
 def set_exchange_rate(day: date, usd_cny: Decimal, actor: str) -> tuple[ExchangeRate, bool]:
     """Answers the rate, and whether the day had none before."""
     if usd_cny <= 0:
         raise Invalid(_("An exchange rate must be above zero."), "usd_cny")
-    _take_turn()
+    db.advisory_lock(PRICE_CHANGES)
     stored = ExchangeRate.objects.filter(date=day).first()
     rate = stored or ExchangeRate(date=day)
     events.save_changes(rate, {"usd_cny": usd_cny}, "exchange_rate.changed", actor, about={"date": day})
     return rate, stored is None
-
-
-def _take_turn() -> None:
-    # Every change ends up writing the one revision row, so they queue anyway. Queueing first rules out deadlock.
-    db.take_turn("change prices")
 
 
 def _change_prices(

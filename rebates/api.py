@@ -4,15 +4,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.models import Account, Site
+from accounts.owners import find_account
 from common.api.serializers import AccountQuery, FactorField, IdField, Strict, TimeField
 from common.api.views import ListView, View
 from common.credentials import CUSTOMER, OPERATOR
 from common.errors import Invalid
 from ledger.fields import YuanField
-from pricing.models import Site
 from rebates import services
-from wallets.accounts import find_account
-from wallets.models import Account
 
 
 class _InviterView(View):

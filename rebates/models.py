@@ -2,8 +2,8 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
+from accounts.models import Account
 from common.models import loose_reference
-from wallets.models import Account
 
 
 class InviteCode(models.Model):

@@ -10,6 +10,8 @@ from django.db.models import QuerySet, Sum
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
+from accounts.models import Account
+from accounts.owners import update_account
 from common import db
 from common.decimals import EXACT
 from common.errors import Invalid
@@ -17,8 +19,6 @@ from ledger.books import Books
 from ledger.locking import with_wallets
 from ledger.models import Kind
 from rebates.models import Accrual, Earning, InviteCode, Payable
-from wallets.accounts import update_account
-from wallets.models import Account
 
 CODE_ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"  # no 0, O, 1 or I
 CODE_LENGTH = 10
@@ -82,7 +82,7 @@ def accrue(rebates: Sequence[tuple[str, int]]) -> db.Write:
 def pay_out() -> None:
     """Credit each inviter once with all that is owed. One whose wallet is blocked waits for the next round."""
     with transaction.atomic():
-        db.take_turn("rebates")
+        db.advisory_lock("rebates")
         with connection.cursor() as cursor:
             cursor.execute(_COLLECT, [MAX_ACCRUALS_A_ROUND])
     owed = list(Payable.objects.filter(owed_micro__gt=0).values_list("inviter__wallet_id", flat=True))
@@ -91,7 +91,7 @@ def pay_out() -> None:
 
 
 def _pay(books: Books) -> None:
-    db.take_turn("rebates")
+    db.advisory_lock("rebates")
     payable = Payable.objects.filter(inviter__wallet__in=list(books.balances), owed_micro__gt=0)
     for wallet_id, owed_micro in payable.values_list("inviter__wallet_id", "owed_micro"):
         books.post(wallet_id, Kind.REBATE.value, owed_micro)

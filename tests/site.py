@@ -31,8 +31,8 @@ class Site:
     """`cent` costs one fen a call. `card` costs 2 yuan a million tokens in and 8 out."""
 
     def __init__(self, url):
+        from accounts.tokens import create_token
         from pricing.services import create_model
-        from wallets.tokens import create_token
 
         self.url = url
         self.http = httpx.Client(base_url=f"{url}/api/v1", timeout=30, verify=_NO_TLS, trust_env=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from wallets.tokens import create_token
+from accounts.tokens import create_token
 from zhangfang.demo import fill
 
 ROOT = Path(__file__).parents[1]

@@ -2,13 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import polib
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PACKAGES = ["common", "ledger", "wallets", "pricing", "rebates", "billing", "notices", "zhangfang"]
+PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["root_packages"]
 CATALOGUES = sorted(path for package in PACKAGES for path in (ROOT / package).rglob("*.po"))
 
 

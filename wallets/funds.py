@@ -7,11 +7,11 @@ from datetime import date, datetime
 import msgspec
 from django.utils import timezone
 
+from accounts.models import Account, PayFrom
 from common import db
 from wallets import holds, meters
 from wallets.holds import Held, HeldOnTeam, HoldRow
 from wallets.meters import Meters, Reading, key_meter, member_meter
-from wallets.models import Account, PayFrom
 
 _TEAM_FIRST = PayFrom.TEAM.value
 

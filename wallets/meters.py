@@ -10,8 +10,9 @@ from datetime import date
 import msgspec
 from django.utils import timezone
 
+from accounts.models import Period
 from common import db
-from wallets.models import Meter, Period
+from wallets.models import Meter
 
 
 class Reading(msgspec.Struct):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from accounts.models import Owner
 from common import db
 from common.errors import Conflict, Invalid
 from ledger import events
 from ledger.books import Books
 from ledger.models import Kind, Transfer
-from wallets.models import Owner
 
 
 class Posting(NamedTuple):
@@ -54,7 +54,8 @@ def post_many(kind: Kind, postings: Sequence[Posting], actor: str, *, via: str =
         raise Invalid(_("A reference is required."), "reference")
     books = Books({posting.owner.wallet_id for posting in postings})
     for reference in references:
-        db.take_turn(f"reference {reference}")  # a wallet's lock does not stop the same reference for another wallet
+        # A wallet's lock does not stop the same reference for another wallet.
+        db.advisory_lock(f"reference {reference}")
     earlier = Transfer.objects.filter(kind=kind, via=via, reference__in=references).exclude(reference="")
     used = {row[0]: row[1:] for row in earlier.values_list("reference", "wallet_id", "amount_micro", "note")}
     logged = {"type": f"wallet.{kind.value}", "actor": actor, "occurred_at": db.now()}

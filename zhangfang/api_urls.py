@@ -1,28 +1,28 @@
-"""Every route under /api/v1 that Django serves. billing.gateway.routes has the gateway's."""
+"""Every route under /api/v1 that Django serves. gateway.routes has the gateway's."""
 
 from django.urls import path
 
-from billing.api import calls, me, parked, reports
+from accounts.api import keys, links, site
+from billing.api import calls, me, owners, parked, reports
 from ledger import api as ledger
 from notices.api import alerts, webhooks
 from pricing import api as pricing
-from pricing.purchases import api as purchases
 from rebates import api as rebates
-from wallets.api import accounts, keys, topups
-from wallets.redemption import api as redemption
-from zhangfang.console import api as console
+from sales.purchases import api as purchases
+from sales.redemption import api as redemption
+from wallets import api as wallets
 
 # An id may contain slashes, so a route that goes on after one comes before the route that ends with it.
 urlpatterns = [
-    path("accounts", accounts.Accounts.as_view()),
+    path("accounts", owners.Accounts.as_view()),
     path("accounts/<path:account>/keys", keys.AccountKeys.as_view()),
-    path("accounts/<path:pk>", accounts.OneAccount.as_view()),
-    path("teams", accounts.Teams.as_view()),
-    path("teams/<path:pk>", accounts.OneTeam.as_view()),
+    path("accounts/<path:pk>", owners.OneAccount.as_view()),
+    path("teams", owners.Teams.as_view()),
+    path("teams/<path:pk>", owners.OneTeam.as_view()),
     path("keys/<int:pk>", keys.OneKey.as_view()),
     path("keys/<int:pk>/revoke", keys.KeyRevocation.as_view()),
-    path("topups", topups.TopUps.as_view()),
-    path("adjustments", topups.Adjustments.as_view()),
+    path("topups", wallets.TopUps.as_view()),
+    path("adjustments", wallets.Adjustments.as_view()),
     path("models", pricing.Models.as_view()),
     path("models/<path:name>", pricing.OneModel.as_view()),
     path("price-versions", pricing.PriceVersions.as_view()),
@@ -30,7 +30,7 @@ urlpatterns = [
     path("plans/<path:name>", pricing.OnePlan.as_view()),
     path("memberships", pricing.Memberships.as_view()),
     path("memberships/<int:pk>", pricing.OneMembership.as_view()),
-    path("site", pricing.SiteSettings.as_view()),
+    path("site", site.SiteSettings.as_view()),
     path("exchange-rates", pricing.ExchangeRates.as_view()),
     path("exchange-rates/<str:day>", pricing.OneExchangeRate.as_view()),
     path("catalogue", pricing.Catalogue.as_view()),
@@ -52,7 +52,7 @@ urlpatterns = [
     path("rebates", rebates.Rebates.as_view()),
     path("invitation", rebates.Invitation.as_view()),
     path("invitation/accept", rebates.Acceptance.as_view()),
-    path("sign-in-links", console.SignInLinks.as_view()),
+    path("sign-in-links", links.SignInLinks.as_view()),
     path("me", me.Me.as_view()),
     path("me/redeem", redemption.Redemption.as_view()),
     path("me/plans", purchases.PlanOffers.as_view()),

@@ -6,7 +6,7 @@ import django
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "zhangfang.settings")
 django.setup()
 
-from billing.gateway.asgi import Front  # noqa: E402 - it imports models, so Django must be set up first
+from gateway.asgi import Front  # noqa: E402 - it imports models, so Django must be set up first
 
 application = Front()
 

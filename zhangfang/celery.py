@@ -16,13 +16,13 @@ SECONDS_BETWEEN_RUNS = {
     "notices.tasks.find_notices": 5,
     "notices.tasks.send_notices": 2,
     "notices.tasks.forget_old_notices": 3600,
-    "wallets.payments.tasks.query_due_orders": 5,
+    "sales.payments.tasks.query_due_orders": 5,
     "wallets.tasks.sweep_expired_holds": 60,
-    "zhangfang.backoffice.tasks.rank_customers": 600,
+    "backoffice.tasks.rank_customers": 600,
     "zhangfang.tasks.clear_sessions": 3600,
 }
 app.conf.beat_schedule = {
     # Runs that pile up while no worker is running expire, since one does the work of all.
     task: {"task": task, "schedule": seconds, "options": {"expires": 2 * seconds}}
     for task, seconds in SECONDS_BETWEEN_RUNS.items()
-} | {"nightly audit": {"task": "zhangfang.tasks.nightly_audit", "schedule": crontab(hour=4, minute=0)}}
+} | {"nightly audit": {"task": "billing.tasks.nightly_audit", "schedule": crontab(hour=4, minute=0)}}

@@ -12,6 +12,11 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from accounts.logins import set_password
+from accounts.models import Account, Owner
+from accounts.owners import create_account, create_team, update_account
+from accounts.site import update_site
+from accounts.tokens import create_key
 from billing import totals
 from billing.models import Call
 from billing.refunds import refund
@@ -21,13 +26,9 @@ from common.days import start_of
 from common.limits import MAX_BATCH_CALLS
 from ledger.money import MICRO
 from pricing.models import Plan, PricedModel
-from pricing.services import create_model, grant_plan, save_plan, set_exchange_rate, update_site
+from pricing.services import create_model, grant_plan, save_plan, set_exchange_rate
 from rebates.services import pay_out
-from wallets.accounts import create_account, create_team, update_account
-from wallets.models import Account, Owner
-from wallets.tokens import create_key
 from wallets.topups import top_up
-from zhangfang.console.access import set_password
 
 ACTOR = "demo"
 DAYS = 30

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import environ
 
-from zhangfang.backoffice.config import UNFOLD  # noqa: F401
+from backoffice.config import UNFOLD  # noqa: F401
 
 env = environ.Env()
 
@@ -26,7 +26,7 @@ if _public.scheme == "https":
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
-    "zhangfang.backoffice",  # first, so that its templates override the theme's
+    "backoffice",  # first, so that its templates override the theme's
     "unfold",
     "unfold.contrib.filters",
     "unfold.contrib.forms",
@@ -40,20 +40,19 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "ledger",
+    "accounts",
+    "accounts.throttle",
     "wallets",
-    "wallets.payments",
-    "wallets.redemption",
-    "wallets.throttle",
     "pricing",
-    "pricing.purchases",
     "rebates",
     "billing",
+    "sales.payments",
+    "sales.purchases",
+    "sales.redemption",
     "notices",
+    "imports",
+    "console",
     "zhangfang",
-    "zhangfang.console",
-    "zhangfang.console.selfserve",
-    "zhangfang.console.topup",
-    "zhangfang.imports",
     "pgtrigger",
 ]
 MIDDLEWARE = [
@@ -114,23 +113,23 @@ EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"noreply@{_public.hostname}")
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.PBKDF2PasswordHasher", "zhangfang.imports.hashers.MovedPasswordHasher"]
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.PBKDF2PasswordHasher", "accounts.hashers.MovedPasswordHasher"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
-AXES_FAILURE_LIMIT = "zhangfang.backoffice.logins.failure_limit"
+AXES_FAILURE_LIMIT = "backoffice.staff.logins.failure_limit"
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
-AXES_CLIENT_IP_CALLABLE = "zhangfang.backoffice.logins.login_address"
+AXES_CLIENT_IP_CALLABLE = "backoffice.staff.logins.login_address"
 AXES_LOCKOUT_TEMPLATE = "backoffice/locked_out.html"
 AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # the price editor, with every list of rules full
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["wallets.api.authentication.Bearer"],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["accounts.api.authentication.Bearer"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["common.api.formats.Parser"],
     "DEFAULT_RENDERER_CLASSES": ["common.api.formats.Renderer"],
@@ -152,7 +151,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_AUTHENTICATION": [],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "POSTPROCESSING_HOOKS": ["billing.gateway.schema.add_gateway_routes"],
+    "POSTPROCESSING_HOOKS": ["gateway.schema.add_gateway_routes"],
 }
 
 LOGGING = {

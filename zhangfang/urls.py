@@ -3,14 +3,14 @@ from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
+from backoffice.home.find import find
 from common.api.formats import no_such_route
-from zhangfang.backoffice.find import find
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/console/")),
     path("", include("billing.api.balance_queries")),
-    path("", include("wallets.payments.urls")),
-    path("", include("zhangfang.console.urls")),
+    path("", include("sales.payments.urls")),
+    path("", include("console.urls")),
     path("", include("zhangfang.metrics")),
     path("admin/search/", admin.site.admin_view(find), name="find"),  # in place of the theme's search
     path("admin/", admin.site.urls),

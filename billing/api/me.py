@@ -2,14 +2,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.models import Account, PayFrom
+from accounts.owners import find_account, update_account
 from common.api.serializers import IdField, Strict, TimeField
 from common.api.views import View
 from common.credentials import CUSTOMER
 from ledger.fields import YuanField
 from pricing.catalogue import membership_now
-from wallets.accounts import find_account, update_account
 from wallets.funds import Payer, read_funds
-from wallets.models import Account, PayFrom
 
 
 class VipSerializer(Strict):

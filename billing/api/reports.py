@@ -7,6 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.owners import find_owner
 from billing import exports, reports
 from billing.statements import wallet_statement
 from common.api.serializers import (
@@ -26,7 +27,6 @@ from ledger.api import EventQuery
 from ledger.fields import YuanField
 from ledger.models import Event, Kind
 from ledger.statements import Statement
-from wallets.accounts import find_owner
 
 
 class DailyQuery(AccountQuery):

@@ -7,6 +7,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.models import Owner, Team
+from accounts.owners import find_owner
 from common.api.serializers import AccountQuery, IdField, Strict
 from common.api.views import ListView
 from common.credentials import CUSTOMER, OPERATOR
@@ -14,8 +16,6 @@ from common.errors import NotFound
 from ledger.fields import YuanField
 from notices import alerts
 from notices.models import Alert
-from wallets.accounts import find_owner
-from wallets.models import Owner, Team
 
 
 class AlertSerializer(Strict):

@@ -8,10 +8,10 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from common.admin import ActionPage, ReadOnlyAdmin
+from backoffice.base import ActionPage, ReadOnlyAdmin
+from backoffice.staff.groups import GROUPS, create_groups
 from ledger.models import Event
 from tests.backoffice.staff import Form, links_of, staff
-from zhangfang.backoffice.groups import GROUPS, create_groups
 
 MAY = {
     "support": "event.review",
@@ -24,7 +24,7 @@ MAY = {
         membership.end exchangerate.add site.edit
     """,
 }
-CORE = {"ledger", "wallets", "pricing", "rebates", "billing", "axes"}
+CORE = {"ledger", "accounts", "wallets", "pricing", "rebates", "billing", "axes"}
 
 
 def actions():
@@ -67,7 +67,7 @@ def test_the_menu_offers_a_group_only_what_it_can_open(site, group):
     client = staff(group)
     links = {link for link in links_of(client.get("/admin/")) if link.startswith("/admin/")}
     assert {client.get(link).status_code for link in links} == {200}
-    assert len(links) > 10 and not links & {"/admin/wallets/token/", "/admin/auth/user/"}
+    assert len(links) > 10 and not links & {"/admin/accounts/token/", "/admin/auth/user/"}
 
 
 def test_no_permission_lets_staff_edit_logins_or_groups(site):

@@ -3,13 +3,13 @@ from decimal import Decimal
 
 import pytest
 
+from accounts.models import Account, ApiKey, Token
 from ledger.models import Event, Transfer
 from ledger.templatetags.money import money, yuan
 from tests.backoffice.staff import Form, errors_of, staff, text_of
 from tests.site import at_once
-from wallets.models import Account, ApiKey, Token
 
-ALICE = "/admin/wallets/account/alice/"
+ALICE = "/admin/accounts/account/alice/"
 
 
 def test_amounts_read_as_yuan_with_every_decimal_that_counts():
@@ -21,7 +21,7 @@ def test_amounts_read_as_yuan_with_every_decimal_that_counts():
 @pytest.mark.parametrize("kind", ["account", "team"])
 def test_a_top_up_form_sent_many_times_at_once_credits_once(site, root, kind):
     getattr(site, kind)("acme")
-    form = Form(root, f"/admin/wallets/{kind}/acme/topup/")
+    form = Form(root, f"/admin/accounts/{kind}/acme/topup/")
     at_once(lambda _: root.post(form.url, form.values | {"amount": "12.5"}), range(4))
     assert "was not posted again" in form.save(amount="12.5").text
     assert site.balance("acme", kind) == Decimal("12.5")
@@ -65,16 +65,16 @@ def test_a_stale_form_undoes_nothing(site, root):
 
 def test_a_stale_key_form_keeps_a_newer_expiry(site, root):
     key = site.key(site.account("alice"), expires_at="2999-01-01T00:00:30.5Z", cap="5")["id"]
-    form = Form(root, f"/admin/wallets/apikey/{key}/edit/")
+    form = Form(root, f"/admin/accounts/apikey/{key}/edit/")
     site.ok("PATCH", f"/keys/{key}", {"expires_at": "2998-01-01T00:00:00Z"})
     form.save(cap_micro="")
     assert ApiKey.objects.values_list("expires_at__year", "cap_micro").get() == (2998, None)
 
 
 def test_an_account_is_made_put_in_a_team_capped_and_suspended(site, root):
-    Form(root, "/admin/wallets/team/add/").save(id="acme")
-    Form(root, "/admin/wallets/account/add/").save(id="alice")
-    assert "taken" in errors_of(Form(root, "/admin/wallets/account/add/").send(id="alice"))[0]
+    Form(root, "/admin/accounts/team/add/").save(id="acme")
+    Form(root, "/admin/accounts/account/add/").save(id="alice")
+    assert "taken" in errors_of(Form(root, "/admin/accounts/account/add/").send(id="alice"))[0]
     site.top_up("10", team="acme")
     Form(root, f"{ALICE}team/").save(team_id="acme", team_cap_micro="1.5")
     assert site.available("alice") == Decimal("1.5")
@@ -86,12 +86,12 @@ def test_an_account_is_made_put_in_a_team_capped_and_suspended(site, root):
 
 
 @pytest.mark.parametrize(
-    ("add", "model", "route"), [(f"{ALICE}key/", ApiKey, "/me"), ("/admin/wallets/token/add/", Token, "/site")]
+    ("add", "model", "route"), [(f"{ALICE}key/", ApiKey, "/me"), ("/admin/accounts/token/add/", Token, "/site")]
 )
 def test_a_secret_is_shown_once_and_works_until_revoked(site, root, add, model, route):
     site.account("alice")
     secret = re.search(r'zf-secret">(.*?)<', Form(root, add).save(name="new", role="operator").text)[1]
-    page = f"/admin/wallets/{model._meta.model_name}/{model.objects.get(name='new').pk}/"
+    page = f"/admin/accounts/{model._meta.model_name}/{model.objects.get(name='new').pk}/"
     assert secret not in root.get(f"{page}change/").text + str(Event.objects.values()[::1]) + str(root.cookies)
     assert site.send("GET", route, token=secret).status_code == 200
     Form(root, f"{page}revoke/").save()

@@ -8,15 +8,16 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import resolve
 from django.utils import timezone
 
+from accounts.models import Account
+from accounts.owners import create_account
+from accounts.site import update_site
+from backoffice.base import url_of
+from backoffice.base.blocks import ROWS_A_PAGE
+from backoffice.tasks import rank_customers
 from billing.models import Pending
-from common.admin import url_of
-from common.admin.blocks import ROWS_A_PAGE
 from pricing import services
 from pricing.models import Plan, PricedModel
 from tests.backoffice.staff import errors_of, links_of, text_of
-from wallets.accounts import create_account
-from wallets.models import Account
-from zhangfang.backoffice.tasks import rank_customers
 
 MARKUP = "<img src=x>"
 
@@ -42,10 +43,10 @@ def add_rows(site, name):
 def pages(site, root):
     """One address of every kind that links lead to."""
     site.account("alice", "100", team=site.team("acme"))
-    services.update_site("tests", rebate_rate=Decimal("0.1"))
+    update_site("tests", rebate_rate=Decimal("0.1"))
     add_rows(site, MARKUP)
     add_rows(site, "second")
-    found, waiting = {}, ["/admin/", url_of(Account, "alice"), url_of("wallets.team", "acme")]
+    found, waiting = {}, ["/admin/", url_of(Account, "alice"), url_of("accounts.team", "acme")]
     while waiting:
         url = waiting.pop(0)
         if (name := resolve(urlsplit(url).path).view_name) not in found:
@@ -92,7 +93,7 @@ def test_a_bad_address_is_refused_with_its_cause(site, root):
         "billing/call/?key=99999999999999999999": 200,
         "billing/call/csv/?until=9999-12-31": 200,
         "ledger/transfer/?kind=charge": 200,
-        "wallets/account/alice/statement/?since=2030-01-02&until=2030-01-01": 200,
+        "accounts/account/alice/statement/?since=2030-01-02&until=2030-01-01": 200,
         "search/?q=%00": 200,
         "search/?q=nobody": 200,
     }
@@ -104,7 +105,7 @@ def test_a_bad_address_is_refused_with_its_cause(site, root):
 def test_a_long_list_is_paged_under_its_filter(books, root):
     ids = [create_account(f"a{n:03}", "tests").pk for n in range(ROWS_A_PAGE + 2)]
     create_account("b", "tests")
-    first = root.get("/admin/wallets/account/", {"id": "a"})
+    first = root.get("/admin/accounts/account/", {"id": "a"})
     second = root.get(next(link for link in links_of(first) if "cursor=" in link))
     assert [link.split("/")[-3] for page in (first, second) for link in links_of(page) if "/change/" in link] == ids
 
@@ -125,7 +126,7 @@ def test_one_box_finds_any_id(site, root):
 
 def test_the_dashboard_adds_up_and_names_what_needs_attention(site, root):
     assert "All is well." in text_of(root.get("/admin/"))
-    services.update_site("tests", multiplier=Decimal(2))
+    update_site("tests", multiplier=Decimal(2))
     services.create_model("loss", "tests", prices={"per_call": "1"}, multiplier="0.5")
     services.create_model("dollar", "tests", prices={"per_call": "1"}, currency="USD")
     site.spend(site.account("alice", "10"), 200, channel="east")

@@ -3,9 +3,11 @@ from decimal import Decimal
 
 import pytest
 
+from accounts.models import Site
+from accounts.site import update_site
 from ledger.models import Event
-from pricing.models import Membership, Plan, PricedModel, PriceVersion, Site
-from pricing.services import create_model, save_plan, update_model, update_site
+from pricing.models import Membership, Plan, PricedModel, PriceVersion
+from pricing.services import create_model, save_plan, update_model
 from tests.backoffice.staff import Form, errors_of, text_of
 
 CARD = "/admin/pricing/pricedmodel/card/"
@@ -110,15 +112,15 @@ def test_a_plan_prices_its_members_until_the_membership_ends(site, root):
     stale.save(days="7")
     assert Plan.objects.values_list("groups", "days", "price_micro").get() == ({"cheap": "0.4"}, 7, 9_900_000)
 
-    Form(root, f"/admin/wallets/account/{site.account('alice', '9')}/vip/").save(plan=plan.pk)
-    Form(root, "/admin/wallets/account/alice/discount/").save(discount="0.5")
+    Form(root, f"/admin/accounts/account/{site.account('alice', '9')}/vip/").save(plan=plan.pk)
+    Form(root, "/admin/accounts/account/alice/discount/").save(discount="0.5")
     assert site.spend("alice", 100)["due"] == "0.200000"
     Form(root, f"/admin/pricing/membership/{Membership.objects.get().pk}/end/").save()
     assert site.spend("alice", 100)["due"] == "0.500000"
 
 
 def test_site_settings_are_logged_and_a_stale_form_keeps_the_others(site, root):
-    form = Form(root, "/admin/pricing/site/edit/")
+    form = Form(root, "/admin/accounts/site/edit/")
     update_site("tests", signup_open=True, rebate_rate=Decimal("0.1"))
     form.save(multiplier="1.2")
     assert Site.objects.values_list("multiplier", "rebate_rate", "signup_open").get() == (

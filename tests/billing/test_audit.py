@@ -4,10 +4,10 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from billing.audit import CHECKS
+from billing.tasks import nightly_audit
 from ledger.models import Event
 from tests.conftest import empty_tables, without_triggers
 from tests.site import at_once
-from zhangfang.tasks import nightly_audit
 
 CORRUPTIONS = [
     "UPDATE ledger_wallet SET balance_micro = balance_micro + 1",

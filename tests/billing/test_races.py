@@ -9,12 +9,12 @@ import msgspec
 import psycopg
 from django.db import connection
 
+from accounts.models import Account
 from billing import settlement
 from billing.requests import SettleRequest
 from ledger import books
 from tests.conftest import empty_tables
 from tests.site import at_once
-from wallets.models import Account
 
 
 def settle(*calls):

@@ -82,7 +82,7 @@ def test_the_pages_fit_a_phone_and_switch_language(site, new_page):
     expect(page.get_by_text("待复核的透支")).to_be_visible()
     for path in (
         "",
-        "wallets/account/alice/change/",
+        "accounts/account/alice/change/",
         f"billing/call/{'r' * 100}/change/",
         "billing/dailytotal/",
         "ledger/event/overdraws/",

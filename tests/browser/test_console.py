@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
+from accounts.logins import set_password
+from accounts.owners import find_account
 from tests.console.signin import sign_in
-from wallets.accounts import find_account
-from zhangfang.console.access import set_password
 
 
 def test_a_customers_day(site, new_page):

@@ -3,7 +3,10 @@ import segno
 from playwright.sync_api import expect
 
 from tests.console.signin import sign_in
-from tests.payments.shop import fakes, shop  # noqa: F401
+from tests.sales.payments.shop import (
+    fakes,  # noqa: F401
+    shop,  # noqa: F401
+)
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from urllib.parse import urlsplit
 
 from django.test import Client
 
-from wallets.accounts import find_account
-from zhangfang.console.access import create_link
+from accounts.logins import create_link
+from accounts.owners import find_account
 
 
 def link_path(account_id):

@@ -1,12 +1,12 @@
 from django.db.models import Min
 from django.utils import timezone
 
+from accounts.logins import use_password
 from billing.audit import audit
 from billing.models import Call, ParkedCall, Pending, Refund
 from billing.requests import SettleRequest
 from billing.settlement import settle_many
 from ledger.models import OVERDRAW, Event, Kind, Transfer
-from zhangfang.console.access import use_password
 from zhangfang.demo import fill
 
 

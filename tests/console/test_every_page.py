@@ -2,22 +2,20 @@
 
 import html
 import re
-from pathlib import Path
 from urllib.parse import urljoin
 
-import polib
 import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from accounts import teams
+from accounts.models import TeamInvitation
+from accounts.owners import find_team
+from console import urls
 from tests.console.pages import source, text
 from tests.console.signin import signed_in
 from tests.site import fresh
-from wallets.accounts import find_team
-from zhangfang import console
-from zhangfang.console import teams, urls
-from zhangfang.console.models import TeamInvitation
 
 MARKUP = "<b id=x>'\"&"
 PUBLIC = ("/console/sign-", "/console/models")
@@ -179,11 +177,3 @@ def test_pages_follow_the_browsers_language_until_the_switch_is_used(site):
     assert "个人钱包" in text(bob.get("/console/"))
 
     assert "Personal wallet" in text(bob.post("/i18n/setlang/", {"language": "en", "next": "/console/"}, follow=True))
-
-
-def test_every_message_has_its_chinese_compiled():
-    messages = Path(console.__file__).parent / "locale/zh_Hans/LC_MESSAGES/django.po"
-    written, compiled = polib.pofile(messages), polib.mofile(messages.with_suffix(".mo"))
-
-    assert written.percent_translated() == 100
-    assert {(entry.msgid, entry.msgstr) for entry in written} == {(entry.msgid, entry.msgstr) for entry in compiled}

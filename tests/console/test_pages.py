@@ -6,11 +6,11 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from accounts.models import ApiKey
+from console.templatetags import console
 from pricing.definition import Segment, Tier, Window
 from tests.console.pages import next_page, source, text
 from tests.console.signin import signed_in
-from wallets.models import ApiKey
-from zhangfang.console.templatetags import console
 
 USAGE = {"prompt_tokens": 3000, "completion_tokens": 800}
 PRICES = {"input_text": "2", "output_text": "8"}

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from notices.models import Alert
+from sales.redemption.services import MAX_WRONG_GUESSES
 from tests.console.signin import signed_in
-from wallets.redemption.services import MAX_WRONG_GUESSES
 
 
 def order_form(client):

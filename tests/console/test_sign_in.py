@@ -7,22 +7,21 @@ from django.contrib.auth.models import User
 from django.db.models.functions import Now
 from django.test import Client, RequestFactory
 
+from accounts import logins
+from accounts.models import Account, Login, SignInLink
+from accounts.owners import find_account
+from accounts.throttle.models import Attempts
 from common.addresses import client_address
 from tests.console.pages import text
 from tests.console.signin import link_path, signed_in
 from tests.site import at_once
-from wallets.accounts import find_account
-from wallets.models import Account
-from wallets.throttle.models import Attempts
-from zhangfang.console import access
-from zhangfang.console.models import Login, SignInLink
 
 PASSWORD = "correct horse"
 
 
 @pytest.fixture
 def alice(site):
-    access.set_password(find_account(site.account("alice")), PASSWORD, "tests")
+    logins.set_password(find_account(site.account("alice")), PASSWORD, "tests")
 
 
 def attempt(password=PASSWORD, id="alice", client=None, query="", address="127.0.0.1"):
@@ -64,7 +63,7 @@ def test_signing_in_leads_on_only_to_the_console(alice, asked, reached):
 
 def test_customers_and_staff_share_no_login(site):
     staff = User.objects.create_superuser("admin", password="the admin's own")
-    access.set_password(find_account(site.account("admin")), PASSWORD, "tests")
+    logins.set_password(find_account(site.account("admin")), PASSWORD, "tests")
     customer, operator = Client(), Client()
     attempt(id="admin", client=customer)
     operator.force_login(staff, "django.contrib.auth.backends.ModelBackend")
@@ -92,8 +91,8 @@ def test_guesses_sent_at_once_are_limited_alike(alice):
 
 
 def test_guesses_are_also_limited_for_each_account_and_each_address(alice, monkeypatch):
-    monkeypatch.setattr(access, "GUESSES_AT_AN_ACCOUNT", 3)
-    monkeypatch.setattr(access, "GUESSES_FROM_AN_ADDRESS", 3)
+    monkeypatch.setattr(logins, "GUESSES_AT_AN_ACCOUNT", 3)
+    monkeypatch.setattr(logins, "GUESSES_FROM_AN_ADDRESS", 3)
     for number in range(3):
         attempt("wrong", address=f"127.0.1.{number}")
         attempt("wrong", f"other{number}")

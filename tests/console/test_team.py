@@ -1,12 +1,12 @@
 import pytest
 from django.db.models.functions import Now
 
+from accounts import teams
+from accounts.models import TeamInvitation
+from accounts.owners import find_account
 from common.errors import NotFound
 from tests.console.pages import source, text
 from tests.console.signin import signed_in
-from wallets.accounts import find_account
-from zhangfang.console import teams
-from zhangfang.console.models import TeamInvitation
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from django.contrib.auth.models import Permission, User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
+from imports.models import TopUpFile
 from ledger.models import Transfer
-from zhangfang.imports.models import TopUpFile
 
 UPLOAD = "/admin/imports/topupfile/upload/"
 

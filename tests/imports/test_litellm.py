@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from common.errors import Invalid
+from imports.litellm.off_peak import local_windows
 from pricing.definition import Window, second_of_week
 from pricing.models import Alias, PricedModel, PriceVersion
 from pricing.pricebook import current_pricebook
@@ -14,7 +15,6 @@ from pricing.quote import Usage
 from pricing.services import create_model, update_model, version_at
 from pricing.tariff import Timetable
 from tests.imports.running import run, write_json
-from zhangfang.imports.litellm.off_peak import local_windows
 
 CHAT = {"litellm_provider": "acme", "mode": "chat", "input_cost_per_token": 2e-6, "output_cost_per_token": 8e-6}
 NEXT_YEAR = datetime.now(UTC) + timedelta(days=365)

@@ -5,11 +5,11 @@ from decimal import Decimal
 import bcrypt
 import pytest
 
+from accounts.logins import use_password
+from accounts.models import Account, ApiKey
 from ledger.models import Event, Transfer
 from pricing.models import PriceVersion
 from tests.imports.running import run, write_json
-from wallets.models import Account, ApiKey
-from zhangfang.console.access import use_password
 
 DOLLAR = 500_000
 SECRET = "k" * 44 + "WXYZ"

@@ -9,14 +9,14 @@ import openpyxl
 import pytest
 from django.db import connection
 
+from accounts.models import Account
 from common.errors import Invalid
+from imports.files import File
+from imports.topups import cells, sheet
+from imports.topups.preview import preview_top_ups
 from ledger.models import Transfer
 from tests.imports.running import run
 from tests.site import at_once
-from wallets.models import Account
-from zhangfang.imports.files import File
-from zhangfang.imports.topups import cells, sheet
-from zhangfang.imports.topups.preview import preview_top_ups
 
 
 def workbook(*sheets):

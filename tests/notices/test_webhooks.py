@@ -8,13 +8,13 @@ import pytest
 from django.db import transaction
 from django.db.models import F
 
+from accounts.owners import find_account
 from notices import deliveries, feed, outbox
 from notices.audit import CHECKS
 from notices.models import Delivery, Unread
 from notices.tasks import find_notices, forget_old_notices, send_notices
 from tests.notices.servers import is_genuine, one_round, receiving, skip_the_wait
 from tests.site import at_once
-from wallets.accounts import find_account
 from wallets.topups import top_up
 
 

@@ -7,8 +7,8 @@ from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandParser, call_command
 from django.db import transaction
 
+from accounts.tokens import create_token
 from common.credentials import GATEWAY, OPERATOR
-from wallets.tokens import create_token
 from zhangfang.schema import schema_lock
 
 ADMIN = "admin"

@@ -1,0 +1,23 @@
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import Site
+from accounts.site import update_site
+from common.api.serializers import StrictModel
+from common.api.views import View
+
+
+class SiteSerializer(StrictModel):
+    class Meta:
+        model = Site
+        exclude = ["id"]
+
+
+class SiteSettings(View):
+    serializer_class = SiteSerializer
+
+    def get(self, request: Request) -> Response:
+        return self.answer(Site.current())
+
+    def patch(self, request: Request) -> Response:
+        return self.answer(update_site(self.caller.actor, **self.body()))

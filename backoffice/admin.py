@@ -1,0 +1,12 @@
+"""Django imports this module at start. Each of these registers its models' pages."""
+
+# ruff: noqa: F401
+from backoffice import site
+from backoffice.calls import log, parked, reports
+from backoffice.customers import accounts, keys, rebates, teams
+from backoffice.log import events
+from backoffice.money import top_up_files, transfers
+from backoffice.notices import alerts, webhooks
+from backoffice.prices import models, rates
+from backoffice.sales import codes, payments, plans, purchases
+from backoffice.staff import people, tokens

@@ -1,0 +1,170 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from accounts import owners
+from accounts.models import Account, PayFrom, Period
+from backoffice.base import ActionPage, Column, EditPage, Figure, Figures, FilterForm, ReadOnlyAdmin, badge
+from backoffice.base.columns import account_column, team_column
+from backoffice.calls.log import latest_calls
+from backoffice.customers.console_access import SignInLink
+from backoffice.customers.keys import AddKey, keys_of
+from backoffice.customers.owners import BALANCE, Adjust, TopUp, cap_text, latest_events
+from backoffice.customers.rebates import invitees_of
+from backoffice.money.statements import StatementPage
+from backoffice.sales.plans import GrantPlan, memberships_of
+from common.forms import FactorField, IdField
+from ledger.forms import YuanField
+from ledger.templatetags.money import yuan
+from wallets.funds import Payer, read_funds
+from wallets.meters import member_meter
+
+STATE = Column(
+    _("state"), lambda account: badge(_("Suspended"), "bad") if account.suspended else badge(_("Active"), "good")
+)
+TEAM_CAP = Column(
+    _("cap on the team wallet"), lambda account: cap_text(account.team_cap_micro, account.get_team_cap_period_display())
+)
+
+
+class AccountFilter(FilterForm):
+    lookups = {"id": "id__startswith", "email": "email__iexact"}
+
+    id = IdField(label=_("id starts with"))
+    email = IdField(label=_("email"))
+    team = IdField(label=_("team"))
+    inviter = IdField(label=_("inviter"))
+    suspended = forms.BooleanField(label=_("suspended"))
+
+
+class AccountForm(forms.Form):
+    name = IdField(label=_("name"), required=False)
+    email = forms.EmailField(label=_("email"), required=False, max_length=254)
+    inviter_id = IdField(
+        label=_("inviter"), required=False, empty_value=None, help_text=_("An account id. It can be set only once.")
+    )
+
+
+class NewAccountForm(AccountForm):
+    field_order = ["id"]
+
+    id = IdField(label=_("id"), help_text=_("What the gateway calls this customer. It cannot be changed."))
+    team_id = IdField(label=_("team"), required=False, empty_value=None)
+
+
+class TeamChoiceForm(forms.Form):
+    team_id = IdField(
+        label=_("team"), required=False, empty_value=None, help_text=_("A team id, or nothing to leave the team.")
+    )
+    pay_from = forms.ChoiceField(label=_("pays first"), choices=PayFrom.choices, widget=forms.RadioSelect)
+    team_cap_micro = YuanField(
+        label=_("cap on the team wallet"),
+        required=False,
+        help_text=_("Past it the member pays from the personal wallet. Leaving a team clears it."),
+    )
+    team_cap_period = forms.ChoiceField(label=_("cap period"), choices=Period.choices, widget=forms.RadioSelect)
+
+
+class AddAccount(ActionPage):
+    slug, title, icon = "add", _("New account"), "add"
+    permission, form_class = "accounts.add_account", NewAccountForm
+
+    def perform(self, form: NewAccountForm) -> Any:
+        self.row = owners.create_account(actor=self.actor, **form.cleaned_data)
+        return _("The account is created.")
+
+
+class EditAccount(EditPage):
+    permission = "accounts.change_account"
+    form_class: Any = AccountForm
+
+    def save(self, **changes: Any) -> None:
+        owners.update_account(self.row.pk, self.actor, **changes)
+
+
+class SetTeam(EditAccount):
+    slug, title, icon, form_class = "team", _("Set the team"), "group", TeamChoiceForm
+
+
+class DiscountForm(forms.Form):
+    discount = FactorField(label=_("discount"), most=1, help_text=_("1 is the full price; 0.8 takes a fifth off."))
+
+
+class SetDiscount(EditAccount):
+    slug, title, icon = "discount", _("Set the discount"), "percent"
+    permission, form_class = "pricing.change_membership", DiscountForm  # a discount is a price, as a plan is
+
+
+class Suspend(ActionPage):
+    slug, title, icon = "suspend", _("Suspend"), "block"
+    intro = _("New calls are refused. Calls in flight still settle, and the balance stays.")
+    permission, of_row, is_dangerous = "accounts.change_account", True, True
+    suspended = True
+
+    @classmethod
+    def suits(cls, account: Account) -> bool:
+        return account.suspended != cls.suspended
+
+    def perform(self, form: forms.Form) -> Any:
+        owners.update_account(self.row.pk, self.actor, suspended=self.suspended)
+        return _("Saved.")
+
+
+class Resume(Suspend):
+    slug, title, icon = "resume", _("Lift the suspension"), "play_circle"
+    intro = _("New calls are admitted again.")
+    suspended = is_dangerous = False
+
+
+@admin.register(Account)
+class AccountAdmin(ReadOnlyAdmin):
+    ordering = ["id"]
+    filter_form = AccountFilter
+    pages = [
+        AddAccount,
+        TopUp,
+        Adjust,
+        EditAccount,
+        SetTeam,
+        Suspend,
+        Resume,
+        SignInLink,
+        AddKey,
+        GrantPlan,
+        SetDiscount,
+        StatementPage,
+    ]
+    panels = [keys_of, memberships_of, invitees_of, latest_calls, latest_events]
+    columns = ["id", "name", BALANCE, team_column(), "discount", STATE, "created_at"]
+    facts = [
+        "name",
+        "email",
+        STATE,
+        "created_at",
+        team_column(),
+        "pay_from",
+        TEAM_CAP,
+        "discount",
+        account_column("inviter_id", _("inviter")),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Account]:
+        return super().get_queryset(request).select_related("wallet", "team")
+
+    def row_blocks(self, request: HttpRequest, account: Account) -> Iterator[Any]:
+        payer = Payer.of(account)
+        funds = read_funds([payer])
+        figures = [Figure(_("Personal wallet"), yuan(funds.balances[payer.wallet_id]))]
+        if team_wallet := payer.team_wallet_id:
+            spent = funds.meters.spent(member_meter(payer.wallet_id, team_wallet), account.team_cap_period)
+            figures += [
+                Figure(_("Team wallet"), yuan(funds.balances[team_wallet]), account.team_id),
+                Figure(_("spent from the team wallet"), yuan(spent), account.get_team_cap_period_display()),
+            ]
+        yield Figures([*figures, Figure(_("available"), yuan(funds.available(payer)), _("Less holds, within caps"))])
+        yield from super().row_blocks(request, account)

@@ -1,0 +1,113 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts import tokens
+from accounts.models import Account, ApiKey, Period
+from backoffice.base import (
+    ActionPage,
+    Column,
+    EditPage,
+    Figure,
+    Figures,
+    FilterForm,
+    ReadOnlyAdmin,
+    Table,
+    badge,
+    link_to,
+    url_of,
+)
+from backoffice.base.columns import account_column
+from backoffice.customers.owners import cap_text
+from common.forms import IdField, MomentField
+from ledger.forms import YuanField
+from ledger.templatetags.money import yuan
+from wallets.meters import Meters, key_meter
+
+
+def _state(secret: Any) -> Any:
+    if secret.revoked_at:
+        return badge(_("Revoked"))
+    if getattr(secret, "expires_at", None) and secret.expires_at <= timezone.now():
+        return badge(_("Expired"), "warn")
+    return badge(_("Valid"), "good")
+
+
+STATE = Column(_("state"), _state)
+CAP = Column(_("spending cap"), lambda key: cap_text(key.cap_micro, key.get_cap_period_display()))
+
+
+class KeyFilter(FilterForm):
+    account = IdField(label=_("account"))
+
+
+class KeyForm(forms.Form):
+    name = IdField(label=_("name"))
+    expires_at = MomentField(label=_("expires at"), required=False)
+    cap_micro = YuanField(label=_("spending cap"), required=False, help_text=_("At its cap a key admits no new call."))
+    cap_period = forms.ChoiceField(
+        label=_("cap period"), choices=Period.choices, initial=Period.MONTHLY, widget=forms.RadioSelect
+    )
+
+
+class AddKey(ActionPage):
+    slug, title, icon = "key", _("New API key"), "key"
+    permission, of_row, form_class = "accounts.add_apikey", True, KeyForm
+
+    def perform(self, form: KeyForm) -> HttpResponse:
+        key, secret = tokens.create_key(self.row, self.actor, **form.cleaned_data)
+        return self.show_once(key.name, secret)
+
+
+def keys_of(request: HttpRequest, account: Account) -> list[Table]:
+    if not request.user.has_perm("accounts.view_apikey"):
+        return []
+    columns: list[Any] = [Column(_("name"), lambda key: link_to(ApiKey, key.pk, str(key))), STATE, CAP, "expires_at"]
+    return Table.first_of(columns, account.keys.order_by("-id"), _("API keys"), url_of(ApiKey, account=account.pk))
+
+
+class EditKey(EditPage):
+    permission, form_class = "accounts.change_apikey", KeyForm
+
+    def save(self, **changes: Any) -> None:
+        tokens.update_key(self.row, self.actor, **changes)
+
+
+class RevokeKey(ActionPage):
+    slug, title, icon = "revoke", _("Revoke"), "key_off"
+    intro = _("The key stops for good. Its calls in flight still settle.")
+    permission, of_row, is_dangerous = "accounts.change_apikey", True, True
+
+    @classmethod
+    def suits(cls, key: ApiKey) -> bool:
+        return not key.revoked_at
+
+    def perform(self, form: forms.Form) -> Any:
+        tokens.revoke_key(self.row, self.actor)
+        return _("Revoked.")
+
+
+@admin.register(ApiKey)
+class ApiKeyAdmin(ReadOnlyAdmin):
+    intro = _("A new key is made on its account's page, or by the customer in the console.")
+    filter_form = KeyFilter
+    pages = [EditKey, RevokeKey]
+    columns = ["name", "hint", account_column(), STATE, CAP, "expires_at", "created_at"]
+    facts = [Column(_("id"), lambda key: str(key.pk)), *columns, "revoked_at"]
+
+    def row_blocks(self, request: HttpRequest, key: ApiKey) -> Iterator[Any]:
+        meters = Meters.load([key_meter(key.pk)])
+        labels = {
+            Period.DAILY: _("Spent today"),
+            Period.MONTHLY: _("Spent this month"),
+            Period.LIFETIME: _("Spent in all"),
+        }
+        yield Figures(
+            [Figure(label, yuan(meters.spent(key_meter(key.pk), period))) for period, label in labels.items()]
+        )
+        yield from super().row_blocks(request, key)

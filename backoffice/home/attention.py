@@ -1,0 +1,67 @@
+"""What an operator should look at today. Every query here is bounded or reads the site's totals."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+from django.utils.timesince import timesince
+from django.utils.translation import gettext as _
+
+from backoffice.base import count_up_to, url_of
+from backoffice.calls.overdraws import overdraws
+from backoffice.calls.reports import first_day
+from billing import call_log
+from billing.audit import AUDIT_FAILED
+from billing.models import Call, DailyTotal, ParkedCall, Pending
+from billing.reports import report
+from common.days import start_of
+from ledger.models import Event
+from pricing.models import ExchangeRate, PriceVersion
+from sales.payments.models import Order
+
+RECENT_DAYS = 7
+MOST_COUNTED = 1000
+NAMES_SHOWN = 3
+RATE_GOES_STALE = timedelta(days=7)
+TOTALS_ARE_LATE = timedelta(minutes=1)
+
+
+class Concern(NamedTuple):
+    title: str
+    value: str
+    url: str
+
+
+def concerns() -> Iterator[Concern]:
+    since, now = first_day(RECENT_DAYS), timezone.now()
+    recent = Call.objects.filter(occurred_at__gte=start_of(since))
+    failed_audits = Event.objects.filter(type=AUDIT_FAILED, reviewed_at=None)
+    mismatched = Order.objects.filter(is_mismatched=True)
+    yield from _counted(_("Failed audits"), failed_audits, url_of(Event, type=AUDIT_FAILED))
+    yield from _counted(_("Overdraws to review"), overdraws().filter(reviewed_at=None), url_of(Event, page="overdraws"))
+    yield from _counted(_("Parked calls"), ParkedCall.objects.all(), url_of(ParkedCall))
+    yield from _counted(_("Payments that do not match their order"), mismatched, url_of(Order, state="mismatched"))
+    flags = {"unpriced_web_search": _("Calls with unpriced searches"), "no_usage": _("Calls with no usage")}
+    for flag, title in flags.items():
+        yield from _counted(title, recent.filter(call_log.flagged(flag)), url_of(Call, flag=flag, since=since))
+
+    losing = report(["model"], {"date__gte": since}).filter(total_due__lt=F("total_cost"))
+    if names := list(losing.values_list("model__name", flat=True)[: NAMES_SHOWN + 1]):
+        listed = ", ".join(names[:NAMES_SHOWN]) + ("…" if names[NAMES_SHOWN:] else "")
+        yield Concern(_("Models sold below cost"), listed, url_of(DailyTotal, group_by="model", since=since))
+
+    rate = ExchangeRate.objects.filter(date__lte=timezone.localdate()).order_by("date").last()
+    is_stale = not rate or timezone.localdate() - rate.date > RATE_GOES_STALE
+    if is_stale and PriceVersion.objects.filter(fields__currency="USD").exists():
+        yield Concern(_("The exchange rate is stale"), str(rate or _("None set")), url_of(ExchangeRate))
+
+    oldest = Pending.objects.order_by("id").values_list("created_at", flat=True).first()
+    if oldest and now - oldest > TOTALS_ARE_LATE:
+        yield Concern(_("Daily totals are late: is the worker running?"), timesince(oldest), url_of(DailyTotal))
+
+
+def _counted(title: str, rows: QuerySet[Any], url: str) -> Iterator[Concern]:
+    if count := count_up_to(rows, MOST_COUNTED):
+        yield Concern(title, f"{count}{'+' if count == MOST_COUNTED else ''}", url)

@@ -1,0 +1,76 @@
+"""What the operations log calls each type of event, and each name and value in its detail."""
+
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models import Account, ApiKey, Site, Team, Token
+from backoffice.prices.forms import RULE_FORMS, DefinitionForm
+from ledger.models import OVERDRAW
+from pricing.counters import LABELS
+from pricing.models import ExchangeRate, Membership, Plan, PricedModel, PriceVersion
+
+EVENT_TYPES: dict[str, Any] = {
+    OVERDRAW: _("Overdraw"),
+    "account.changed": _("Account changed"),
+    "account.created": _("Account created"),
+    "alert.changed": _("Balance alert changed"),
+    "audit.failed": _("Audit failed"),
+    "billing.parked_settled": _("Parked calls settled"),
+    "billing.refund": _("Refund"),
+    "codes.created": _("Redemption codes made"),
+    "codes.withdrawn": _("Redemption codes withdrawn"),
+    "exchange_rate.changed": _("Exchange rate set"),
+    "key.changed": _("API key changed"),
+    "key.created": _("API key created"),
+    "key.revoked": _("API key revoked"),
+    "login.link_created": _("Sign-in link made"),
+    "login.password_set": _("Console password set"),
+    "login.reset": _("Console access reset"),
+    "membership.changed": _("VIP changed"),
+    "membership.granted": _("VIP granted"),
+    "model.changed": _("Model changed"),
+    "payment.mismatch": _("Payment does not match its order"),
+    "payment.mismatch_closed": _("Payment mismatch closed"),
+    "plan.changed": _("VIP plan changed"),
+    "price.changed": _("Price changed"),
+    "site.changed": _("Site settings changed"),
+    "staff.changed": _("Staff changed"),
+    "staff.unlocked": _("Login unlocked"),
+    "team.changed": _("Team changed"),
+    "team.created": _("Team created"),
+    "team.invitation_ended": _("Team invitation ended"),
+    "team.invited": _("Invited to a team"),
+    "token.created": _("Token created"),
+    "token.revoked": _("Token revoked"),
+    "wallet.adjustment": _("Adjustment"),
+    "wallet.low_balance": _("Low balance"),
+    "wallet.opening": _("Opening balance"),
+    "wallet.purchase": _("Plan purchase"),
+    "wallet.topup": _("Top-up"),
+    "webhook.changed": _("Webhook changed"),
+    "webhook.created": _("Webhook created"),
+    "webhook.deleted": _("Webhook deleted"),
+}
+
+_LOGGED_MODELS = (Account, Team, ApiKey, Token, PricedModel, PriceVersion, Plan, Membership, ExchangeRate, Site)
+_FIELDS: list[Any] = [field for model in _LOGGED_MODELS for field in model._meta.concrete_fields]
+
+DETAIL_NAMES: dict[str, Any] = {
+    **{field.name.removesuffix("_micro"): field.verbose_name for field in reversed(_FIELDS)},
+    **{name: field.label for form in (DefinitionForm, *RULE_FORMS) for name, field in form.base_fields.items()},
+    **{form.part: form.singular for form in RULE_FORMS},
+    **LABELS,
+    "aliases": _("aliases"),
+    "calls": _("calls"),
+    "days": _("days"),
+    "key": _("API key"),
+    "note": _("note"),
+    "prices": _("price"),
+    "reason": _("reason"),
+    "reference": _("reference"),
+    "token": _("token"),
+    "via": _("via"),
+}
+DETAIL_VALUES = {(field.name, value): label for field in _FIELDS for value, label in field.flatchoices}
+AMOUNTS = {field.name.removesuffix("_micro") for field in _FIELDS if field.name.endswith("_micro")}

@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+from typing import Any, cast
+
+from django.http import HttpResponseBase
+from django.utils.translation import gettext_lazy as _
+
+from backoffice.base import Column, Figure, Figures, Page, PeriodFilter, Table, joined, link_to
+from backoffice.base.blocks import columns_of
+from backoffice.base.columns import yuan_column
+from billing.exports import statement_csv
+from billing.statements import wallet_statement
+from ledger.models import Transfer
+from ledger.statements import Statement
+from ledger.templatetags.money import yuan
+
+
+class StatementPage(Page):
+    slug, title, icon = "statement", _("Statement"), "receipt_long"
+    permission, of_row = "ledger.view_transfer", True
+    filter_form, has_export = PeriodFilter, True
+
+    def statement(self) -> Statement:
+        return wallet_statement(self.row.wallet_id, *cast(PeriodFilter, self.filters).bounds())
+
+    def export(self) -> HttpResponseBase:
+        return statement_csv(self.statement(), for_customer=False)
+
+    def blocks(self) -> Iterator[Any]:
+        opening, closing, transfers = self.statement()
+        balances = {_("Opening balance"): opening, _("Net change"): closing - opening, _("Closing balance"): closing}
+        yield Figures([Figure(label, yuan(micro)) for label, micro in balances.items()])
+        columns: list[Any] = [
+            "created_at",
+            "kind",
+            yuan_column(_("amount"), "amount_micro"),
+            yuan_column(_("balance after"), "balance_micro"),
+            Column(_("request id or reference"), lambda row: link_to("billing.call", row.request_id) or row.reference),
+            Column(_("detail"), self.detail, "wrap"),
+            "actor",
+        ]
+        yield Table.paged(self.request, columns_of(Transfer, columns), transfers.order_by("-created_at", "-id"))
+
+    def detail(self, transfer: Any) -> Any:
+        member = transfer.account if self.row.kind == "team" else None
+        return joined([member, transfer.model, transfer.via, transfer.note], " · ")

@@ -1,0 +1,85 @@
+from django import forms
+from django.core.validators import RegexValidator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from accounts import logins
+from accounts.models import Account, Site
+from common.addresses import client_address
+from common.limits import MAX_ID_LENGTH
+from console.forms import Form, NewPasswordForm, password_field, posted
+from console.guard import end_session, public_page, start_session
+from sales.sign_up import register
+
+ID_INPUT = forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "autofocus": True})
+
+
+class SignInForm(Form):
+    id = forms.CharField(label=_("Account id"), max_length=MAX_ID_LENGTH, widget=ID_INPUT)
+    password = password_field(_("Password"), "current-password")
+
+
+class SignUpForm(NewPasswordForm):
+    field_order = ["id"]
+    id = forms.CharField(
+        label=_("Account id"),
+        widget=ID_INPUT,
+        help_text=_("3 to 32 lower-case letters, digits, dots, hyphens or underscores."),
+        # No capitals or look-alike scripts, so that nobody can pass for another customer in a team's list.
+        validators=[RegexValidator(r"^[a-z0-9][a-z0-9._-]{2,31}\Z", _("This id is not of the form described."))],
+    )
+    invite_code = forms.CharField(label=_("Invite code (optional)"), max_length=MAX_ID_LENGTH, required=False)
+
+
+@public_page
+def sign_in(request: HttpRequest, account: Account | None) -> HttpResponse:
+    form = SignInForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            given = form.cleaned_data
+            if login := logins.use_password(given["id"], given["password"], client_address(request)):
+                start_session(request, login)
+                return _go_on(request)
+            form.add_error(None, _("The account id or the password is wrong."))
+    elif account and not form.is_bound:
+        return _go_on(request)
+    return render(request, "console/sign_in.html", {"form": form, "signup_open": Site.current().signup_open})
+
+
+@public_page
+def sign_up(request: HttpRequest, account: Account | None) -> HttpResponse:
+    if not Site.current().signup_open:
+        raise Http404
+    form = SignUpForm(posted(request), initial={"invite_code": request.GET.get("invite")})
+    if form.is_valid():
+        with form.showing_refusals():
+            given = form.cleaned_data
+            login = register(given["id"], given["password"], given["invite_code"], client_address(request))
+            start_session(request, login)
+            return redirect("console:overview")
+    return render(request, "console/sign_up.html", {"form": form})
+
+
+@public_page
+def link(request: HttpRequest, account: Account | None, secret: str) -> HttpResponse:
+    """Only a POST uses the link up, since chat programs and mail scanners fetch links to preview them."""
+    if request.method == "POST" and (login := logins.use_link(secret)):
+        start_session(request, login)
+        return _go_on(request)
+    found = logins.live_link(secret).first()
+    context = {"link": found, "has_password": found and logins.has_password(found.account)}
+    return render(request, "console/link.html", context, status=200 if found else 404)
+
+
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    end_session(request)
+    return redirect("console:sign_in")
+
+
+def _go_on(request: HttpRequest) -> HttpResponse:
+    home, asked = reverse("console:overview"), request.GET.get("next", "")
+    return redirect(asked if asked.startswith(home) else home)

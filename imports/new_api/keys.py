@@ -1,0 +1,127 @@
+"""The `tokens` table: customers' API keys. No key is ever printed."""
+
+import re
+from datetime import UTC, datetime
+from functools import partial
+
+from accounts.models import ApiKey
+from accounts.tokens import HINT_LENGTH, digest, revoke_key
+from common import db
+from common.errors import Conflict, Invalid
+from common.limits import LATEST_TIME, MAX_ID_LENGTH, MAX_YUAN
+from imports.files import File
+from imports.new_api import exports
+from imports.new_api.moving import NewKey, create_keys
+from imports.new_api.terms import Terms
+from imports.new_api.users import User, Users
+from imports.preview import Change, Preview
+from imports.tables import Row
+from ledger.money import MICRO, format_yuan
+
+EXPIRED, USED_UP, NEVER = 3, 4, -1
+
+_COMMON = {"user_id", "key", "status", "expired_time", "remain_quota", "unlimited_quota"}
+# An export without these would hide what restricts a key.
+_ONE_API = {"models", "subnet"}
+_NEW_API = {"model_limits_enabled", "model_limits", "allow_ips", "group", "deleted_at"}
+
+
+def add_keys(preview: Preview, file: File, encoding: str, terms: Terms, users: Users) -> None:
+    wanted = "{}; and one-api's {} or new-api's {}".format(
+        *(", ".join(sorted(s)) for s in (_COMMON, _ONE_API, _NEW_API))
+    )
+    columns = " ".join({"name"} | _COMMON | _ONE_API | _NEW_API)
+    table = exports.read_export(file, encoding, columns, _has_enough_columns, wanted)
+    stored = ApiKey.objects.in_bulk([digest(_secret(row)) for row in table.rows], field_name="digest")
+    now = db.now()
+    seen: set[str] = set()
+    new, deleted = [], 0
+    for row in table.rows:
+        with preview.row(f"{file.name} row {row.number}"):
+            exports.check_is_whole(table, row)
+            user_id, known = exports.integer(row, "user_id"), stored.get(digest(_secret(row)))
+            is_deleted = bool(exports.text(row, "deleted_at")) or user_id in users.deleted
+            if is_deleted and not known:
+                deleted += 1
+                continue
+            if known and (moved := users.moved.get(user_id)) and moved.account_id == known.account_id:
+                if not known.revoked_at and (is_deleted or _is_disabled(row, now)):
+                    preview.change(known.account_id, f"revoke the key {known}", partial(revoke_key, known))
+                else:
+                    preview.unchanged += 1
+                continue
+            if known or _secret(row) in seen:
+                raise Conflict("Another account, or an earlier row, has the same key.")
+            if user_id not in users.taken:
+                raise Invalid(f"Its owner, user {user_id}, was not taken.")
+            key = _read(row, users.taken[user_id], terms, now)
+            limits = "" if key.revoked_at else _limits(row, users.taken[user_id])
+            label = f"key {key.name} (…{key.secret[-HINT_LENGTH:]})"
+            if limits and not terms.widen_keys:
+                raise Invalid(f"The {label} of {key.account_id} is limited to {limits}. --widen-keys takes it without.")
+            if limits:
+                preview.note(key.account_id, f"The {label} is no longer limited to {limits}.")
+            seen.add(key.secret)
+            new.append(Change(key.account_id, f"new {label}{_describe(key)}", create_keys, key))
+    preview.changes += new
+    if deleted:
+        preview.note(file.name, f"Deleted keys, and keys of deleted users, are left behind: {deleted}.")
+
+
+def _has_enough_columns(found: set[str]) -> bool:
+    return found >= _COMMON and (found >= _NEW_API or (found >= _ONE_API and not found & _NEW_API))
+
+
+def _secret(row: Row) -> str:
+    """The table has a key without the `sk-` that its holder sends."""
+    return "sk-" + row.fields["key"].removeprefix("sk-")
+
+
+def _expiry(row: Row) -> datetime | None:
+    seconds = exports.integer(row, "expired_time")
+    if seconds == NEVER:
+        return None
+    return datetime.fromtimestamp(min(max(seconds, 0), LATEST_TIME.timestamp()), UTC)
+
+
+def _is_disabled(row: Row, now: datetime) -> bool:
+    """Whether its status stops the key where neither its expiry nor its cap will."""
+    status = exports.integer(row, "status")
+    if status == EXPIRED:
+        return (_expiry(row) or LATEST_TIME) > now
+    return status not in (exports.ENABLED, USED_UP)
+
+
+def _read(row: Row, owner: User, terms: Terms, now: datetime) -> NewKey:
+    if not re.fullmatch(r"sk-[A-Za-z0-9_-]{16,200}", _secret(row)):
+        raise Invalid("The key is masked, too short or not plain text.")
+    cap_micro = None
+    if exports.integer(row, "status") == USED_UP:
+        cap_micro = 0
+    elif not exports.flag(row, "unlimited_quota"):
+        cap_micro = min(max(terms.micro(exports.integer(row, "remain_quota")), 0), MAX_YUAN * MICRO)
+    name = "".join(filter(str.isprintable, exports.text(row, "name")))[:MAX_ID_LENGTH] or "imported"
+    return NewKey(
+        owner.account_id, _secret(row), name, _expiry(row), cap_micro, now if _is_disabled(row, now) else None
+    )
+
+
+def _limits(row: Row, owner: User) -> str:
+    """What restricted the key there and cannot here."""
+    limits = []
+    if exports.flag(row, "model_limits_enabled") or exports.text(row, "models"):
+        limits.append(f"the models {exports.text(row, 'model_limits') or exports.text(row, 'models') or '(none)'}")
+    if addresses := exports.text(row, "allow_ips") or exports.text(row, "subnet"):
+        limits.append(f"the addresses {', '.join(addresses.split())}")
+    if exports.text(row, "group") not in ("", owner.group):
+        limits.append(f"the group {exports.text(row, 'group')}")
+    return " and ".join(limits)
+
+
+def _describe(key: NewKey) -> str:
+    facts = [
+        key.cap_micro is not None and f"cap {format_yuan(key.cap_micro)} yuan",
+        key.expires_at and f"expiry {key.expires_at:%Y-%m-%d %H:%M} UTC",
+        key.revoked_at and "revoked",
+    ]
+    return "".join(f", {fact}" for fact in facts if fact)

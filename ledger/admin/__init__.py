@@ -1,1 +1,0 @@
-from ledger.admin import events  # noqa: F401

@@ -1,1 +1,0 @@
-from notices.admin import alerts, webhooks  # noqa: F401 - importing them registers their pages

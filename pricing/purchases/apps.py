@@ -1,7 +1,0 @@
-from django.apps import AppConfig
-from django.utils.translation import gettext_lazy as _
-
-
-class PurchasesConfig(AppConfig):
-    name = "pricing.purchases"
-    verbose_name = _("Plan purchases")

@@ -1,0 +1,78 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import ApiKey
+from accounts.owners import find_account
+from common.api.serializers import AccountQuery, IdField, Strict, TimeField
+from common.api.views import ListView, View
+from common.credentials import CUSTOMER, OPERATOR
+from common.errors import Forbidden
+from ledger.fields import YuanField
+from pricing.services import MAX_PLAN_DAYS
+from sales.purchases import services
+from sales.purchases.models import Purchase
+from sales.purchases.offers import offers
+
+
+class OfferSerializer(Strict):
+    plan = IdField()
+    price = YuanField(source="plan.price_micro")
+    days = serializers.IntegerField(source="plan.days")
+    starts_at = TimeField(allow_null=True, help_text="If bought now. Null if the caller has the plan with no end")
+    ends_at = TimeField(allow_null=True)
+    lowest_percent = serializers.IntegerField(allow_null=True, help_text="Of a listed model's price with no plan")
+    highest_percent = serializers.IntegerField(allow_null=True)
+
+
+class OffersSerializer(Strict):
+    results = OfferSerializer(many=True)
+    next = serializers.CharField(allow_null=True)
+
+
+class PlanOffers(View):
+    roles = (CUSTOMER,)
+    serializer_class = OffersSerializer
+
+    def get(self, request: Request) -> Response:
+        """The VIP plans on sale, cheapest first."""
+        return self.answer({"results": offers(find_account(self.filters()["account"])), "next": None})
+
+
+class PurchaseSerializer(Strict):
+    id = serializers.IntegerField(read_only=True)
+    account = IdField(source="account_id", read_only=True)
+    reference = IdField(help_text="Buys once, however often it is sent")
+    plan = IdField()
+    price = YuanField(source="price_micro", help_text="As offered. If it has changed, the answer is 409")
+    days = serializers.IntegerField(min_value=1, max_value=MAX_PLAN_DAYS, required=False, help_text="As offered")
+    start_now = serializers.BooleanField(
+        default=False, write_only=True, help_text="Postpone the caller's other plans, rather than wait for their end"
+    )
+    starts_at = TimeField(source="membership.starts_at", read_only=True)
+    ends_at = TimeField(source="membership.ends_at", read_only=True, allow_null=True)
+    created_at = TimeField(read_only=True)
+
+
+class Purchases(ListView):
+    """VIP plans that were bought, newest first."""
+
+    roles = (OPERATOR, CUSTOMER)
+    queryset = Purchase.objects.select_related("plan", "membership").order_by("-id")
+    serializer_class = PurchaseSerializer
+    query = AccountQuery
+
+
+class NewPurchase(View):
+    roles = (CUSTOMER,)
+    serializer_class = PurchaseSerializer
+
+    @extend_schema(responses={200: PurchaseSerializer, 201: PurchaseSerializer})
+    def post(self, request: Request) -> Response:
+        """Buy or renew a VIP plan from the personal balance. A repeat answers 200 and charges nothing."""
+        if ApiKey.objects.filter(pk=self.caller.key_id or 0, cap_micro__isnull=False).exists():
+            raise Forbidden("A key with a spending cap cannot buy a plan. Use the console or a key without one.")
+        account, body = find_account(str(self.caller.account_id)), self.body()
+        purchase, is_new = services.buy(account, body.pop("plan"), actor=self.caller.actor, **body)
+        return self.answer(purchase, 201 if is_new else 200)

@@ -1,8 +1,0 @@
-from celery import shared_task
-
-from wallets.payments import querying
-
-
-@shared_task
-def query_due_orders() -> None:
-    querying.query_due_orders()

@@ -1,5 +1,0 @@
-from django.urls import path
-
-from wallets.payments.callbacks import callback
-
-urlpatterns = [path("payments/<slug:name>/callback", callback, name="payment-callback")]

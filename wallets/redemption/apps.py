@@ -1,7 +1,0 @@
-from django.apps import AppConfig
-from django.utils.translation import gettext_lazy as _
-
-
-class RedemptionConfig(AppConfig):
-    name = "wallets.redemption"
-    verbose_name = _("Redemption codes")

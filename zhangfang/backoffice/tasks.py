@@ -1,8 +1,0 @@
-from celery import shared_task
-
-from zhangfang.backoffice import rankings
-
-
-@shared_task
-def rank_customers() -> None:
-    rankings.rank_customers()
