@@ -8,8 +8,8 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from common.errors import Problem, Refusal
-from pricing.counters import Counters
 from pricing.quote import Line, MultiplierSource
+from pricing.units import Counters
 
 
 class Answer(msgspec.Struct, gc=False):

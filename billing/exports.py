@@ -15,7 +15,7 @@ from common.export import csv_response
 from ledger.models import Event
 from ledger.money import to_yuan
 from ledger.statements import Statement
-from pricing.counters import LABELS
+from pricing.units import LABELS
 
 _CALL_TEXTS = (
     "request_id",

@@ -7,8 +7,14 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account, ApiKey, Team
 from common.models import IdField, factor_field, immutable, loose_reference
-from pricing.counters import COUNTERS, LABELS
 from pricing.models import Plan, PricedModel, PriceVersion
+from pricing.units import LABELS
+
+# The counters that have a column.
+COUNTERS = (
+    "cache_read", "cache_write_1h", "cache_write_5m", "input_audio", "input_image", "input_video", "input_text",
+    "reasoning", "output_audio", "output_image", "output_text", "web_search", "per_call",
+)  # fmt: skip
 
 
 class Counted(models.Model):

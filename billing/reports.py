@@ -9,10 +9,9 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast, NullIf
 
 from billing.call_log import of_model
-from billing.models import DailyTotal, SiteTotal
+from billing.models import COUNTERS, DailyTotal, SiteTotal
 from common.errors import NoExchangeRate
 from ledger.money import round_half_up, to_yuan
-from pricing.counters import COUNTERS
 from pricing.pricebook import current_pricebook
 
 # What a report can be grouped by, and the column that holds it.

@@ -5,7 +5,7 @@ from typing import Any
 
 from billing.answers import Receipt, ServiceUsage, TimeStats
 from ledger.money import plain
-from pricing.counters import INPUT, OUTPUT, Counters
+from pricing.units import INPUT, OUTPUT, Counters
 
 _PROMPT_DETAILS = {
     "input_text": "text_tokens",

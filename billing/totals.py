@@ -6,10 +6,9 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from billing.models import Call, DailyTotal, Pending, SiteTotal
+from billing.models import COUNTERS, Call, DailyTotal, Pending, SiteTotal
 from common import db
 from common.days import end_of, start_of
-from pricing.counters import COUNTERS
 
 QUEUE_ROWS_A_TRANSACTION = 4000
 MAX_TRANSACTIONS_A_ROUND = 1000

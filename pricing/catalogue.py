@@ -14,11 +14,11 @@ from common import db
 from common.decimals import EXACT
 from common.errors import NoExchangeRate
 from ledger.money import plain
-from pricing.counters import LABELS
 from pricing.definition import Segment, Tier, TimeMultipliers, TimePrices, second_of_week
 from pricing.models import Membership, PricedModel
 from pricing.pricebook import Vip, current_pricebook, vip_in_force
 from pricing.tariff import ONE, Tariff
+from pricing.units import LABELS
 
 
 class Entry(msgspec.Struct):

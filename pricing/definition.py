@@ -18,7 +18,7 @@ from common.errors import Invalid
 from common.limits import MAX_COUNT, MAX_ID_LENGTH, MAX_YUAN
 from common.models import FACTOR_DECIMALS, MAX_FACTOR
 from ledger.money import plain
-from pricing.counters import COUNTERS, TOKENS
+from pricing.units import COUNTERS, TOKENS
 
 MAX_RULES = 50
 PRICE_DECIMALS = 18

@@ -13,9 +13,9 @@ from common.decimals import EXACT
 from common.errors import Invalid
 from common.limits import MAX_YUAN
 from ledger.money import MICRO, plain, round_half_up
-from pricing.counters import INPUT, OUTPUT, Counters
 from pricing.definition import Segment, second_of_week
 from pricing.tariff import ONE, Rate, Tariff
+from pricing.units import INPUT, OUTPUT, Counters
 
 MultiplierSource = Literal["plan_group", "plan", "model", "site"]
 

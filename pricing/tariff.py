@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from common.decimals import EXACT
 from ledger.money import MICRO, plain
-from pricing.counters import FALLBACKS, LANES, TOKENS
 from pricing.definition import Definition, LengthRule, Window
+from pricing.units import FALLBACKS, MILLION, unit_of
 
 ONE = Decimal(1)
 
@@ -23,7 +23,7 @@ class Rate(NamedTuple):
 
     @classmethod
     def of(cls, counter: str, unit_price: Decimal, time_multiplier: Decimal) -> "Rate":
-        cost_micro = unit_price if counter in TOKENS else EXACT.multiply(unit_price, MICRO)
+        cost_micro = unit_price if unit_of(counter).per == MILLION else EXACT.multiply(unit_price, MICRO)
         timed_yuan = EXACT.scaleb(EXACT.multiply(cost_micro, time_multiplier), -6)
         return cls(plain(unit_price), plain(time_multiplier), cost_micro, timed_yuan)
 
@@ -77,7 +77,7 @@ class Tariff:
             window = None if multiplier_window is None else self.definition.time_multipliers[multiplier_window]
             rates = {}
             for counter, price in prices.items():
-                factor = getattr(window, LANES[counter], None)
+                factor = getattr(window, unit_of(counter).lane, None)
                 rates[counter] = Rate.of(
                     counter, EXACT.multiply(price, usd_cny or ONE), ONE if factor is None else factor
                 )

@@ -34,8 +34,8 @@ from billing.records import stored_record
 from common.forms import IdField, NoteField
 from common.limits import MAX_ROW_ID
 from ledger.templatetags.money import yuan
-from pricing.counters import INPUT, LABELS, OUTPUT
 from pricing.models import PricedModel, PriceVersion
+from pricing.units import INPUT, LABELS, OUTPUT
 
 
 def _is_refunded(call: Call) -> bool:
@@ -48,7 +48,7 @@ def _marks(call: Call) -> Any:
 
 
 def _tokens(label: Any, counters: tuple[str, ...]) -> Column:
-    return Column(label, lambda call: sum(getattr(call, name) or 0 for name in counters), "number")
+    return Column(label, lambda call: sum(call.counters.get(name, 0) for name in counters), "number")
 
 
 MODEL = Column(_("model"), lambda call: link_to(PricedModel, call.model.name))

@@ -20,7 +20,7 @@ from billing.models import DailyTotal
 from common.forms import DayField, IdField
 from common.limits import MAX_ROW_ID
 from ledger.templatetags.money import money
-from pricing.counters import INPUT, OUTPUT
+from pricing.units import INPUT, OUTPUT
 
 DAYS_SHOWN = 30
 GROUP_COLUMNS = {

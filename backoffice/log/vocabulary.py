@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import Account, ApiKey, Site, Team, Token
 from backoffice.prices.forms import RULE_FORMS, DefinitionForm
 from ledger.models import OVERDRAW
-from pricing.counters import LABELS
 from pricing.models import ExchangeRate, Membership, Plan, PricedModel, PriceVersion
+from pricing.units import LABELS
 
 EVENT_TYPES: dict[str, Any] = {
     OVERDRAW: _("Overdraw"),

@@ -12,10 +12,10 @@ from backoffice.base.columns import amount
 from backoffice.prices.forms import LANE_LABELS, unit_of
 from ledger.money import plain
 from ledger.templatetags.money import money
-from pricing.counters import LABELS
 from pricing.definition import Definition, LengthRule, Segment, Window
 from pricing.models import Plan
 from pricing.quote import Line, Quote
+from pricing.units import LABELS
 
 SYMBOLS = {"CNY": "¥", "USD": "$"}
 FLAG_LABELS = {

@@ -13,8 +13,8 @@ from django.utils.translation import pgettext_lazy
 
 from common.forms import FactorField, IdField, MomentField, NoteField, NumberField, NumberInput
 from common.limits import MAX_COUNT, MAX_YUAN
-from pricing.counters import COUNTERS, LABELS, TOKENS
 from pricing.definition import MAX_RULES, PRICE_DECIMALS
+from pricing.units import COUNTERS, LABELS, TOKENS
 
 MAX_ALIASES = 100
 USUAL_COUNTERS = ("input_text", "output_text", "cache_read")

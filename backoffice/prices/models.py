@@ -15,10 +15,10 @@ from backoffice.prices.explanations import SYMBOLS, definition_blocks
 from backoffice.prices.forms import RULE_FORMS
 from common.forms import IdField
 from ledger.templatetags.money import money
-from pricing.counters import LABELS
 from pricing.definition import Definition
 from pricing.models import Alias, PricedModel, PriceVersion
 from pricing.services import version_at
+from pricing.units import LABELS
 
 
 def _in_force(model: PricedModel) -> Definition:

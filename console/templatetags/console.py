@@ -14,8 +14,8 @@ from billing.answers import LoggedCall
 from common.decimals import EXACT
 from ledger.money import MICRO, plain
 from ledger.templatetags.money import money, yuan
-from pricing.counters import INPUT, LABELS, OUTPUT, TOKENS
 from pricing.definition import EVERY_DAY, Segment, Tier, Window
+from pricing.units import INPUT, LABELS, OUTPUT, TOKENS
 
 register = template.Library()
 

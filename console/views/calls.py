@@ -16,8 +16,8 @@ from common.limits import MAX_ID_LENGTH
 from console.forms import PeriodForm, asked_id
 from console.guard import customer_page
 from console.paging import page_of
-from pricing.counters import LABELS
 from pricing.models import PricedModel
+from pricing.units import LABELS
 
 
 class CallFilter(PeriodForm):

@@ -13,8 +13,8 @@ from console.forms import Form
 from console.guard import public_page
 from console.paging import page_of
 from pricing.catalogue import catalogue, listed_models
-from pricing.counters import FALLBACKS, LABELS
 from pricing.definition import Segment, Tier, TimePrices
+from pricing.units import FALLBACKS, LABELS
 
 MODELS_A_PAGE = 48
 

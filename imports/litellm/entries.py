@@ -13,8 +13,8 @@ from common.limits import EARLIEST_TIME, LATEST_TIME, MAX_COUNT
 from imports.files import number, shaped
 from imports.litellm.off_peak import local_windows
 from imports.prices import Fields, Offer
-from pricing.counters import FALLBACKS
 from pricing.definition import MAX_RULES
+from pricing.units import FALLBACKS
 
 Entry = dict[str, Any]
 Prices = dict[str, Decimal]

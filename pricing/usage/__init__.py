@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from common.errors import Invalid
-from pricing.counters import COUNTERS, Counters
+from pricing.units import COUNTERS, Counters
 from pricing.usage import providers
 from pricing.usage.fields import Fields
 from pricing.usage.totals import Totals

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 
 from common.errors import Invalid
-from pricing.counters import COUNTERS, INPUT, OUTPUT
+from pricing.units import COUNTERS, INPUT, OUTPUT
 from pricing.usage.fields import Fields, count, entries, part
 from pricing.usage.totals import Totals
 
@@ -163,7 +163,8 @@ def counters(usage: Fields) -> list[Totals]:
     given = {name: count(usage, name) for name in COUNTERS}
     totals = Totals(sum(given[name] for name in INPUT), sum(given[name] for name in OUTPUT))
     for name in given.keys() - {"input_text", "output_text"}:
-        setattr(totals, name, given[name])
+        if hasattr(totals, name):
+            setattr(totals, name, given[name])
     return [totals]
 
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from pricing.counters import Counters
+from pricing.units import Counters
 
 
 class Totals(msgspec.Struct, gc=False):

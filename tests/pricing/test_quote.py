@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from common.errors import Invalid
-from pricing.counters import INPUT, TOKENS
 from pricing.definition import parse_definition
 from pricing.quote import Terms, Usage, quote
 from pricing.tariff import Tariff
+from pricing.units import INPUT, TOKENS
 
 BASE = {"input_text": "2", "output_text": "8"}
 TUESDAY = "2026-09-01"
@@ -29,7 +29,8 @@ def unit_prices(result):
 
 def test_only_an_unset_price_falls_back():
     result = priced(
-        dict.fromkeys(TOKENS, 1), prices=BASE | {"cache_read": "0", "cache_write_5m": "3", "reasoning": None}
+        dict.fromkeys(set(TOKENS) - {"citation", "cache_read_audio"}, 1),
+        prices=BASE | {"cache_read": "0", "cache_write_5m": "3", "reasoning": None},
     )
     assert {line.category: line.unit_price for line in result.lines} == {
         **dict.fromkeys(["input_text", "input_audio", "input_image", "input_video"], "2"),

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from common.errors import Invalid
-from pricing.counters import COUNTERS, INPUT, OUTPUT
+from pricing.units import COUNTERS, INPUT, OUTPUT
 from pricing.usage import read_usage
 
 CHAT = {"prompt_tokens": 1000, "completion_tokens": 100}
