@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 import httpx
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -14,7 +15,7 @@ from common import json
 from ledger.models import OVERDRAW, Event
 from ledger.money import format_yuan
 from notices import outbox
-from notices.models import LOW_BALANCE, TEST, TOPUP, Delivery, State, Webhook
+from notices.models import TEST, Delivery, State, Webhook
 from notices.webhooks import SECRET_PREFIX
 
 TIMEOUT_SECONDS = 10
@@ -58,12 +59,14 @@ def signed_headers(delivery: Delivery, content: bytes) -> dict[str, str]:
 
 
 def send_due() -> None:
-    for webhook in Webhook.objects.filter(paused=False):
-        if webhook.deliveries.filter(state=State.PENDING, next_attempt_at__lte=Now()).exists():
-            _take_turn(webhook)
+    for webhook in Webhook.objects.all():
+        # A test goes out during a pause too, so that a receiver can be tried before it is resumed.
+        queue = webhook.deliveries.filter(type=TEST) if webhook.paused else webhook.deliveries.all()
+        if queue.filter(state=State.PENDING, next_attempt_at__lte=Now()).exists():
+            _send_to(webhook, queue)
 
 
-def _take_turn(webhook: Webhook) -> None:
+def _send_to(webhook: Webhook, queue: QuerySet[Delivery]) -> None:
     # The client is asynchronous for the sake of one deadline for a whole request. httpx's own timeouts are for each
     # read, and would wait for ever on a receiver that answers a byte at a time.
     with asyncio.Runner() as runner:
@@ -75,8 +78,8 @@ def _take_turn(webhook: Webhook) -> None:
 
         try:
             # Overdraws can come in floods, and must not keep the others waiting.
-            if outbox.send_due(webhook.deliveries.filter(type__in=[LOW_BALANCE, TOPUP, TEST]), send):
-                outbox.send_due(webhook.deliveries.filter(type=OVERDRAW), send)
+            if outbox.send_due(queue.exclude(type=OVERDRAW), send):
+                outbox.send_due(queue.filter(type=OVERDRAW), send)
         finally:
             runner.run(client.aclose())
 

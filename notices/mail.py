@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from accounts.owners import find_owner
 from ledger.money import plain, to_yuan
 from notices import outbox
-from notices.models import Email
+from notices.models import Email, recipient_for
 
 
 def send_due() -> None:
@@ -24,6 +24,11 @@ def send_due() -> None:
 def _send(email: Email) -> None:
     event, detail = email.event, email.event.detail or {}
     owner = find_owner(event.account, event.team)
+    # The address may have changed hands, or the team its owner, since the email was queued.
+    recipient = recipient_for(owner)
+    Email.objects.filter(pk=email.pk).update(recipient=recipient)
+    if not recipient:
+        raise outbox.Undeliverable("The owner no longer has an email address.")
     context = {
         "name": owner.name or owner.pk,
         "is_team": bool(event.team),
@@ -40,4 +45,4 @@ def _send(email: Email) -> None:
         "Message-ID": f"<{email.message_id}@{urlsplit(settings.PUBLIC_URL).hostname}>",
         "Auto-Submitted": "auto-generated",
     }
-    EmailMessage(subject % context["threshold"], body, to=[email.recipient], headers=headers).send()
+    EmailMessage(subject % context["threshold"], body, to=[recipient], headers=headers).send()

@@ -21,6 +21,10 @@ SECONDS_A_TURN = 5
 KEPT_FOR = timedelta(days=30)
 
 
+class Undeliverable(Exception):
+    """The message has nowhere to go, so it is given up at once."""
+
+
 def send_due(queue: QuerySet[T], send: Callable[[T], None]) -> bool:
     """Give one destination its turn. False if it failed: it then gets no more this round, however much is waiting."""
     due = queue.filter(state=State.PENDING, next_attempt_at__lte=Now()).order_by("next_attempt_at", "id")
@@ -28,10 +32,13 @@ def send_due(queue: QuerySet[T], send: Callable[[T], None]) -> bool:
     while time.monotonic() < deadline and (message := due.first()):
         try:
             send(message)
+        except Undeliverable as cause:
+            _record(queue, message, str(cause), may_retry=False)
         except Exception as error:  # whatever is wrong with one message, it must give way to the next
             _record(queue, message, f"{type(error).__name__}: {error}".removesuffix(": "))
             return False
-        _record(queue, message, "")
+        else:
+            _record(queue, message, "")
     return True
 
 
@@ -45,9 +52,9 @@ def forget_old() -> None:
         model.objects.filter(created_at__lt=db.now() - KEPT_FOR).exclude(state=State.PENDING).delete()
 
 
-def _record(queue: QuerySet[T], message: T, error: str) -> None:
+def _record(queue: QuerySet[T], message: T, error: str, may_retry: bool = True) -> None:
     state, next_attempt_at = State.SENT, None
-    if error and message.attempts < len(RETRY_AFTER):
+    if error and may_retry and message.attempts < len(RETRY_AFTER):
         state, next_attempt_at = State.PENDING, Now() + RETRY_AFTER[message.attempts]
     elif error:
         state = State.FAILED

@@ -3,11 +3,12 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.base import ActionPage, Column, PeriodFilter, badge
 from notices import outbox
-from notices.models import Outgoing, State
+from notices.models import TEST, Delivery, Email, Outgoing, State
 
 
 def _state(message: Outgoing) -> str:
@@ -24,6 +25,14 @@ class OutgoingFilter(PeriodFilter):
     state = forms.ChoiceField(label=_("state"), choices=[("", _("Any")), *State.choices])
 
 
+def _when_sent(message: Outgoing) -> Any:
+    if isinstance(message, Delivery) and message.webhook.paused and message.type != TEST:
+        return _("It will be sent once its webhook is resumed.")
+    if isinstance(message, Email) and not settings.EMAIL_IS_SET_UP:
+        return _("It will be sent once email is set up.")
+    return _("It will be sent within seconds.")
+
+
 class Resend(ActionPage):
     slug = "resend"
     title = _("Send again")
@@ -32,7 +41,7 @@ class Resend(ActionPage):
 
     def perform(self, form: Any) -> str:
         outbox.send_again(self.model_admin.model.objects.filter(pk=self.row.pk))
-        return str(_("It will be sent within seconds."))
+        return str(_when_sent(self.row))
 
 
 class ResendAll(ActionPage):

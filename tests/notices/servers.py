@@ -30,9 +30,11 @@ def skip_the_wait():
 
 
 @contextmanager
-def serving(handler, **state):
+def serving(handler, tls=None, **state):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handler) as server:
         server.daemon_threads = True
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         vars(server).update(state, port=server.server_address[1])
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -59,10 +61,10 @@ class Receiver(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def receiving(site, **fields):
+def receiving(site, tls=None, **fields):
     """A receiver that the site has a webhook for."""
-    with serving(Receiver, requests=[], accepted=[], status=200, before_answering=lambda request: None) as server:
-        server.url = f"http://127.0.0.1:{server.port}/hook?token=private"
+    with serving(Receiver, tls, requests=[], accepted=[], status=200, before_answering=lambda request: None) as server:
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.port}/hook?token=private"
         webhook = site.ok("POST", "/webhooks", {"url": server.url, **fields})
         server.secret, server.path = webhook["secret"], f"/webhooks/{webhook['id']}"
         yield server

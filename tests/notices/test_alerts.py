@@ -113,3 +113,16 @@ def test_without_email_an_operators_threshold_still_reaches_the_webhook(site, re
     [[event]] = [body["events"] for body in receiver.accepted if body["type"] == "wallet.low_balance"]
     assert (event["team"], event["threshold"], event["balance"]) == ("studio", "5.000000", "4.000000")
     assert not Email.objects.exists()
+
+
+@pytest.mark.parametrize(("address", "state"), [("new@example.com", "sent"), ("", "failed")])
+def test_a_retried_alert_goes_to_the_present_address_or_to_none(site, sink, alice, address, state):
+    sink.refuses.append(b"alice")
+    site.spend("alice", 600)
+    one_round()
+    site.ok("PATCH", "/accounts/alice", {"email": address})
+    sink.refuses.clear()
+    skip_the_wait()
+    one_round()
+    assert [message["To"] for message in sink.messages] == ([address] if address else [])
+    assert Email.objects.values_list("state", "recipient").get() == (state, address)

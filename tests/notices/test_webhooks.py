@@ -223,3 +223,15 @@ def test_the_audit_sees_an_event_that_was_queued_twice(site, receiver):
     find_notices()
     assert site.audit() == list(CHECKS)
     Delivery.objects.all().delete()
+
+
+def test_a_paused_webhook_gets_its_test_and_its_events_go_on_waiting(site, receiver, admin_client):
+    pay(site, "r")
+    find_notices()
+    site.ok("PATCH", receiver.path, {"paused": True})
+    site.ok("POST", f"{receiver.path}/test")
+    one_round()
+    assert [body["type"] for body in receiver.accepted] == ["webhook.test"]
+    waiting = Delivery.objects.get(state="pending")
+    page = admin_client.post(f"/admin/notices/delivery/{waiting.pk}/resend/", follow=True).text
+    assert "once its webhook is resumed" in page and "within seconds" not in page
