@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 
 import pytest
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
 
@@ -225,7 +226,7 @@ def test_the_audit_sees_an_event_that_was_queued_twice(site, receiver):
     Delivery.objects.all().delete()
 
 
-def test_a_paused_webhook_gets_its_test_and_its_events_go_on_waiting(site, receiver, admin_client):
+def test_a_paused_webhook_gets_its_test_and_its_events_go_on_waiting(site, receiver, client):
     pay(site, "r")
     find_notices()
     site.ok("PATCH", receiver.path, {"paused": True})
@@ -233,5 +234,6 @@ def test_a_paused_webhook_gets_its_test_and_its_events_go_on_waiting(site, recei
     one_round()
     assert [body["type"] for body in receiver.accepted] == ["webhook.test"]
     waiting = Delivery.objects.get(state="pending")
-    page = admin_client.post(f"/admin/notices/delivery/{waiting.pk}/resend/", follow=True).text
+    client.force_login(User.objects.create_superuser("root"), "django.contrib.auth.backends.ModelBackend")
+    page = client.post(f"/admin/notices/delivery/{waiting.pk}/resend/", follow=True).text
     assert "once its webhook is resumed" in page and "within seconds" not in page
