@@ -14,7 +14,7 @@ from accounts.models import Account, Login
 
 SESSION_KEY = "customer"
 
-Page = Callable[..., HttpResponseBase]
+View = Callable[..., HttpResponseBase]
 
 
 def start_session(request: HttpRequest, login: Login) -> None:
@@ -34,7 +34,7 @@ def actor(account: Account) -> str:
     return f"customer:{account.pk}"
 
 
-def public_page(view: Page) -> Page:
+def public_page(view: View) -> View:
     """Calls `view(request, account, ...)`, with None for a visitor. Templates have it as `request.account`."""
 
     @wraps(view)
@@ -51,7 +51,7 @@ def public_page(view: Page) -> Page:
     return page
 
 
-def customer_page(view: Page) -> Page:
+def customer_page(view: View) -> View:
     """Like `public_page`, but sends a visitor to sign in."""
 
     @public_page

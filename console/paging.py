@@ -9,15 +9,15 @@ from common.errors import Invalid
 PAGE_ROWS = 30
 
 
-class Page(NamedTuple):
-    """console/pager.html links to the next."""
+class SomeRows(NamedTuple):
+    """As many rows as are shown at once. console/pager.html links to the next ones."""
 
     rows: list[Any]
     cursor: str | None
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any, Any], size: int = PAGE_ROWS) -> Page:
+def page_of(request: HttpRequest, rows: QuerySet[Any, Any], size: int = PAGE_ROWS) -> SomeRows:
     try:
-        return Page(*keyset.page(rows, request.GET.get("cursor"), size))
+        return SomeRows(*keyset.page(rows, request.GET.get("cursor"), size))
     except Invalid:
         raise Http404 from None
