@@ -13,7 +13,7 @@ from django.urls import reverse
 
 from accounts.models import Account, Login, SignInLink, new_stamp
 from accounts.throttle import attempts
-from accounts.tokens import digest
+from accounts.tokens import hashed
 from common import db
 from ledger import events
 
@@ -38,13 +38,13 @@ def create_link(account: Account, actor: str, *, seconds: int = LINK_SECONDS, re
         _replace_login(account, "", "login.reset", actor)
     SignInLink.objects.filter(expires_at__lte=Now()).delete()
     secret, expires_at = secrets.token_urlsafe(32), db.now() + timedelta(seconds=seconds)
-    SignInLink.objects.create(digest=digest(secret), account=account, expires_at=expires_at)
+    SignInLink.objects.create(digest=hashed(secret), account=account, expires_at=expires_at)
     events.log("login.link_created", actor, account=account.pk)
     return Link(settings.PUBLIC_URL + reverse("console:link", args=[secret]), expires_at)
 
 
 def live_link(secret: str) -> QuerySet[SignInLink]:
-    return SignInLink.objects.filter(digest=digest(secret), expires_at__gt=Now())
+    return SignInLink.objects.filter(digest=hashed(secret), expires_at__gt=Now())
 
 
 @transaction.atomic

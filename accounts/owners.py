@@ -37,12 +37,25 @@ def find_owner(account_id: str | None, team_id: str | None) -> Owner:
     raise Invalid(_("Name either an account or a team."), "account")
 
 
-@transaction.atomic
 def create_account(id: str, actor: str, **fields: Any) -> Account:
     """`fields` are those of `update_account`."""
-    account = Account(id=id)
-    _check_account(account, fields)
-    return _create(account, fields, actor)
+    [account] = create_accounts({id: fields}, actor)
+    return account
+
+
+def create_accounts(fields_by_id: dict[str, dict[str, Any]], actor: str) -> list[Account]:
+    """Create all or none. An inviter has an account already, or comes earlier in the batch."""
+    named = {fields.get("inviter_id") for fields in fields_by_id.values()}
+    possible_inviters = set(Account.objects.filter(pk__in=named).values_list("pk", flat=True))
+    for id, fields in fields_by_id.items():
+        _check_team(fields)
+        inviter_id = fields.get("inviter_id")
+        if inviter_id == id:
+            raise _circular_invitation()
+        if inviter_id and inviter_id not in possible_inviters:
+            raise UnknownAccount(inviter_id, "inviter")
+        possible_inviters.add(id)
+    return _create(Account, fields_by_id, actor)
 
 
 @transaction.atomic
@@ -51,7 +64,8 @@ def update_account(account_id: str, actor: str, **changes: Any) -> Account:
     if changes.get("inviter_id"):
         db.advisory_lock("set an inviter")  # two changes, each harmless alone, could close a cycle together
     account = _find(Account, account_id, "account", lock=True)
-    _check_account(account, changes)
+    _check_team(changes)
+    _check_inviter(account, changes)
     if account.team_id and changes.get("team_id", account.team_id) != account.team_id:
         changes.setdefault("team_cap_micro", None)  # the cap was the old team's decision
         if Team.objects.filter(pk=account.team_id, owner=account).exists():
@@ -62,7 +76,7 @@ def update_account(account_id: str, actor: str, **changes: Any) -> Account:
 
 @transaction.atomic
 def create_team(id: str, actor: str, owner_id: str | None = None, **fields: Any) -> Team:
-    team = _create(Team(id=id), fields, actor)
+    [team] = _create(Team, {id: fields}, actor)
     return update_team(team.pk, actor, owner_id=owner_id)
 
 
@@ -85,29 +99,39 @@ def _find(model: type[OwnerT], id: str, param: str, *, lock: bool = False) -> Ow
     raise UnknownAccount(id, param)
 
 
-def _create(owner: OwnerT, fields: dict[str, Any], actor: str) -> OwnerT:
-    owner.wallet = Wallet.objects.create()
-    named: dict[str, Any] = {owner.kind: owner.pk}
+def _create(model: type[OwnerT], fields_by_id: dict[str, dict[str, Any]], actor: str) -> list[OwnerT]:
+    owners = [model(id=id, **fields) for id, fields in fields_by_id.items()]
+    created = [events.Created(fields_by_id[owner.pk], {}, {owner.kind: owner.pk}) for owner in owners]
     try:
         with transaction.atomic():
-            events.save_changes(owner, fields, f"{owner.kind}.created", actor, **named)
+            for owner, wallet in zip(owners, Wallet.objects.bulk_create(Wallet() for _owner in owners), strict=True):
+                owner.wallet = wallet
+            model._default_manager.bulk_create(owners)
+            events.log_created(f"{model._meta.model_name}.created", actor, created)
     except IntegrityError:
-        if type(owner)._default_manager.filter(pk=owner.pk).exists():
-            raise Conflict(_("The id %r is taken.") % owner.pk, "id") from None
+        if taken := model._default_manager.filter(pk__in=fields_by_id).first():
+            raise Conflict(_("The id %r is taken.") % taken.pk, "id") from None
         raise
-    return owner
+    return owners
 
 
-def _check_account(account: Account, changes: dict[str, Any]) -> None:
+def _check_team(changes: dict[str, Any]) -> None:
     if changes.get("team_id"):
         find_team(changes["team_id"])
     if (changes.get("team_cap_micro") or 0) < 0:
         raise Invalid(_("A cap cannot be negative."), "team_cap")
+
+
+def _check_inviter(account: Account, changes: dict[str, Any]) -> None:
     inviter_id = changes.get("inviter_id", account.inviter_id)
     if inviter_id == account.inviter_id:
         return
     if account.inviter_id:
         raise Invalid(_("An account's inviter is set once and cannot change."), "inviter")
     if db.run(_IS_ABOVE, [inviter_id, account.pk]):
-        raise Invalid(_("An account cannot be invited by itself or by someone it brought in."), "inviter")
+        raise _circular_invitation()
     find_account(changes["inviter_id"], "inviter")
+
+
+def _circular_invitation() -> Invalid:
+    return Invalid(_("An account cannot be invited by itself or by someone it brought in."), "inviter")

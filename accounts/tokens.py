@@ -4,26 +4,59 @@ import hashlib
 import secrets
 import time
 from collections.abc import Sequence
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal, NamedTuple, Protocol
 
-from django.db import transaction
-from django.db.models import Q
+from django.db import IntegrityError, transaction
 from django.db.models.functions import Now
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Account, ApiKey, Token
 from common.credentials import CUSTOMER, Credential
-from common.errors import Invalid
+from common.errors import Conflict, Invalid
 from ledger import events
 
 # How long the gateway's routes may go on believing a token without asking the database.
 TOKEN_CACHE_SECONDS = 1.0
 HINT_LENGTH = 4
+KEY_PREFIX = "sk-"
+TOKEN_PREFIX = "zf-"
+
+
+class Lifetime(Protocol):
+    """An `ApiKey`, or a lighter copy of one."""
+
+    @property
+    def revoked_at(self) -> datetime | None: ...
+    @property
+    def expires_at(self) -> datetime | None: ...
+
+
+class NewKey(NamedTuple):
+    account_id: str
+    secret: str
+    fields: dict[str, Any]
+
+
+def hashed(secret: str) -> str:
+    """A plain hash is enough: these secrets are random, not chosen by people."""
+    return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def digest(secret: str) -> str:
-    """A plain hash is enough: these secrets are random, not chosen by people."""
-    return hashlib.sha256(secret.encode()).hexdigest()
+    """What is stored of a token or a key. A key may come without its prefix, as new-api and one-api allow."""
+    has_prefix = secret.startswith((KEY_PREFIX, TOKEN_PREFIX))
+    return hashed(secret if has_prefix else KEY_PREFIX + secret)
+
+
+def key_state(key: Lifetime, now: datetime | None = None) -> Literal["live", "expired", "revoked"]:
+    """Only a live key signs a request or admits a call."""
+    if key.revoked_at:
+        return "revoked"
+    if key.expires_at and key.expires_at <= (now or timezone.now()):
+        return "expired"
+    return "live"
 
 
 def bearer(authorization: str) -> str:
@@ -36,15 +69,15 @@ def identify(presented: Sequence[str]) -> list[Credential | None]:
     digests = [digest(secret) for secret in presented]
     tokens = Token.objects.filter(digest__in=set(digests), revoked_at=None)
     known = {token.digest: Credential(token.role, f"token:{token.name}") for token in tokens}
-    live = Q(revoked_at=None) & (Q(expires_at=None) | Q(expires_at__gt=Now()))
-    for key in ApiKey.objects.filter(live, digest__in=set(digests) - set(known)):
-        known[key.digest] = Credential(CUSTOMER, f"customer:{key.account_id}", key.account_id, key.pk)
+    for key in ApiKey.objects.filter(digest__in=set(digests) - set(known)):
+        if key_state(key) == "live":
+            known[key.digest] = Credential(CUSTOMER, f"customer:{key.account_id}", key.account_id, key.pk)
     return [known.get(each) for each in digests]
 
 
 @transaction.atomic
 def create_token(role: str, name: str, actor: str) -> str:
-    secret = f"zf-{role}-{secrets.token_hex(24)}"
+    secret = f"{TOKEN_PREFIX}{role}-{secrets.token_hex(24)}"
     token = Token.objects.create(role=role, name=name, digest=digest(secret), hint=secret[-HINT_LENGTH:])
     events.log("token.created", actor, detail={"token": token, "role": role})
     return secret
@@ -58,18 +91,37 @@ def revoke_token(token: Token, actor: str) -> None:
         transaction.on_commit(lambda: time.sleep(TOKEN_CACHE_SECONDS))
 
 
-@transaction.atomic
 def create_key(account: Account, actor: str, **fields: Any) -> tuple[ApiKey, str]:
     """A new key and its secret, which cannot be had again."""
-    secret = f"sk-{secrets.token_hex(24)}"
-    key = ApiKey(account=account, digest=digest(secret), hint=secret[-HINT_LENGTH:])
-    _save_key(key, fields, "key.created", actor)
+    _check_expiry(fields.get("expires_at"))
+    secret = KEY_PREFIX + secrets.token_hex(24)
+    [key] = create_keys([NewKey(account.pk, secret, fields)], actor)
     return key, secret
+
+
+def create_keys(new: Sequence[NewKey], actor: str) -> list[ApiKey]:
+    """Store all or none. A key that is moved from another site may have expired or been revoked there."""
+    keys, created = [], []
+    for account_id, secret, fields in new:
+        key = ApiKey(account_id=account_id, digest=digest(secret), hint=secret[-HINT_LENGTH:], **checked_limits(fields))
+        keys.append(key)
+        created.append(events.Created(fields, {"key": key}, {"account": account_id}))
+    try:
+        with transaction.atomic():
+            ApiKey.objects.bulk_create(keys)
+            events.log_created("key.created", actor, created)
+    except IntegrityError:
+        if ApiKey.objects.filter(digest__in=[key.digest for key in keys]).exists():
+            raise Conflict(_("This key is already in use."), "key") from None
+        raise
+    return keys
 
 
 @transaction.atomic
 def update_key(key: ApiKey, actor: str, **changes: Any) -> None:
-    _save_key(key, changes, "key.changed", actor)
+    if changes.get("expires_at") != key.expires_at:
+        _check_expiry(changes.get("expires_at"))
+    events.save_changes(key, checked_limits(changes), "key.changed", actor, {"key": str(key)}, account=key.account_id)
 
 
 @transaction.atomic
@@ -79,7 +131,13 @@ def revoke_key(key: ApiKey, actor: str) -> None:
     key.refresh_from_db()
 
 
-def _save_key(key: ApiKey, changes: dict[str, Any], event: str, actor: str) -> None:
-    if (changes.get("cap_micro") or 0) < 0:
+def checked_limits(fields: dict[str, Any]) -> dict[str, Any]:
+    """A key's fields as they are stored, whichever door they came through."""
+    if (fields.get("cap_micro") or 0) < 0:
         raise Invalid(_("A cap cannot be negative."), "cap")
-    events.save_changes(key, changes, event, actor, account=key.account_id)
+    return fields
+
+
+def _check_expiry(expires_at: datetime | None) -> None:
+    if expires_at and expires_at <= timezone.now():
+        raise Invalid(_("The expiry must be in the future."), "expires_at")

@@ -24,7 +24,7 @@ PRICE_FIELDS = ("prices", "currency", "tiers", "segments", "time_prices")
 LIMIT_FIELDS = ("context_window", "max_output_tokens")
 
 
-class Offer(NamedTuple):
+class StatedModel(NamedTuple):
     """One model's prices as a source states them."""
 
     name: str
@@ -43,7 +43,7 @@ class PriceImport:
         self.aliases = dict(Alias.objects.values_list("name", "model__name"))
         self.offered: set[str] = set()
 
-    def offer(self, offer: Offer) -> None:
+    def offer(self, offer: StatedModel) -> None:
         name = identifier(offer.name, "A model's name")
         if name in self.offered:
             raise Conflict(f"An earlier entry is also named {name!r}.")

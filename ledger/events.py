@@ -1,7 +1,7 @@
 """The operations log."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 from django.db import models
@@ -14,6 +14,12 @@ from ledger.money import format_yuan
 
 TOTAL_GROUPS = ("date", "account", "team", "model")
 _INSERT = db.insert_sql(Event, omit=("id", "created_at", "reviewed_at", "reviewed_by", "review_note"))
+
+
+class Created(NamedTuple):
+    fields: dict[str, Any]
+    about: dict[str, Any]
+    columns: dict[str, Any]
 
 
 def log(type: str, actor: str, *, detail: dict[str, Any] | None = None, **columns: Any) -> Event:
@@ -37,14 +43,22 @@ def save_changes(
     """Store and log the fields that differ. Others are not written, so a stale copy of the row undoes nothing."""
     is_new = row._state.adding
     differing = {name: value for name, value in changes.items() if is_new or getattr(row, name) != value}
-    detail = dict(about or {})
+    detail = (about or {}) | _from_and_to(None if is_new else row, differing)
     for name, value in differing.items():
-        before = None if is_new else _for_people(name, getattr(row, name))
-        detail[name.removesuffix("_micro").removesuffix("_id")] = {"from": before, "to": _for_people(name, value)}
         setattr(row, name, value)
     if is_new or differing:
         row.save(force_insert=is_new, update_fields=None if is_new else list(differing))
         log(type, actor, detail=detail, **columns)
+
+
+def log_created(type: str, actor: str, created: Iterable[Created]) -> None:
+    """Log many new rows in one statement, each as `save_changes` would."""
+    shared = {"type": type, "actor": actor, "occurred_at": db.now()}
+    lines = []
+    for fields, about, columns in created:
+        detail = msgspec.to_builtins(about | _from_and_to(None, fields), enc_hook=str)
+        lines.append(shared | columns | {"detail": detail})
+    db.write_together([log_many(lines)])
 
 
 def review(events: QuerySet[Event], note: str, actor: str) -> int:
@@ -55,6 +69,14 @@ def review(events: QuerySet[Event], note: str, actor: str) -> int:
 def totals(events: QuerySet[Event], group_by: Sequence[str]) -> QuerySet[Event, dict[str, Any]]:
     grouped = events.annotate(date=TruncDate("occurred_at"), event_type=F("type")).values(*group_by, "event_type")
     return grouped.annotate(events=Count("*"), total_micro=Sum("amount_micro")).order_by(*group_by, "event_type")
+
+
+def _from_and_to(row: models.Model | None, changes: dict[str, Any]) -> dict[str, Any]:
+    detail = {}
+    for name, value in changes.items():
+        before = None if row is None else _for_people(name, getattr(row, name))
+        detail[name.removesuffix("_micro").removesuffix("_id")] = {"from": before, "to": _for_people(name, value)}
+    return detail
 
 
 def _for_people(name: str, value: Any) -> Any:

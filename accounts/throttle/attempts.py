@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils.translation import gettext as _
 
 from accounts.throttle.models import Attempts
-from accounts.tokens import digest
+from accounts.tokens import hashed
 from common import db
 from common.errors import Throttled
 
@@ -36,11 +36,11 @@ class TooManyTries(Throttled):
 def count(name: str, limit: int) -> None:
     """Call it outside any transaction that the try may roll back."""
     db.run(_SWEEP)
-    [(tries, left)] = db.run(_COUNT, [digest(name), WINDOW])
+    [(tries, left)] = db.run(_COUNT, [hashed(name), WINDOW])
     if tries > limit:
         raise TooManyTries(left)
 
 
 def forgive(name: str) -> None:
     """Take back one try that turned out to be honest."""
-    Attempts.objects.filter(digest=digest(name)).update(count=F("count") - 1)
+    Attempts.objects.filter(digest=hashed(name)).update(count=F("count") - 1)

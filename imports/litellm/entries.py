@@ -12,7 +12,7 @@ from common.errors import Invalid
 from common.limits import EARLIEST_TIME, LATEST_TIME, MAX_COUNT
 from imports.files import number, shaped
 from imports.litellm.off_peak import local_windows
-from imports.prices import Fields, Offer
+from imports.prices import Fields, StatedModel
 from pricing.definition import MAX_RULES
 from pricing.units import FALLBACKS
 
@@ -62,13 +62,13 @@ class _Parts(msgspec.Struct):
     web_search_billing_unit: str | None = None
 
 
-def read_entry(name: str, entry: Any, now: datetime, site_zone: tzinfo, zero_is_free: bool = False) -> Offer:
+def read_entry(name: str, entry: Any, now: datetime, site_zone: tzinfo, zero_is_free: bool = False) -> StatedModel:
     stages = {now: entry}
     for change in sorted(shaped(entry, _Parts).scheduled_pricing, key=_start):
         entry = stages[max(_start(change), now)] = entry | change
     readings = {at: _Reading(stage, site_zone, zero_is_free) for at, stage in stages.items()}
     current = readings.pop(now)
-    return Offer(name, current.fields, [(at, reading.fields) for at, reading in readings.items()], current.notes)
+    return StatedModel(name, current.fields, [(at, reading.fields) for at, reading in readings.items()], current.notes)
 
 
 def _start(change: Entry) -> datetime:

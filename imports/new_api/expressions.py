@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from common.errors import Invalid
 from imports.files import number
-from imports.new_api.terms import Terms
+from imports.new_api.old_site import OldSite
 from imports.prices import Fields
 
 MAX_LENGTH = 5000
@@ -27,7 +27,7 @@ _BRANCH = re.compile(
 _TERM = re.compile(r"(?P<variable>[a-z_1]+)(?:\*(?P<price>[\d.]+(?:e-?\d)?))?")
 
 
-def read_expression(expression: str, terms: Terms) -> Fields:
+def read_expression(expression: str, old_site: OldSite) -> Fields:
     """A sum such as `tier("base", p * 2 + c * 8)`, or a chain of them by length: `len <= 200000 ? ... : ...`."""
     unread = Invalid(f"Its billing expression is more than prices by token and length: {expression[:200]}")
     if len(expression) > MAX_LENGTH:
@@ -44,7 +44,7 @@ def read_expression(expression: str, terms: Terms) -> Fields:
         if None in counters or len(counters) != len(stated):
             raise unread
         for term in filter(None, stated):
-            prices[VARIABLES[term["variable"]]] = terms.yuan(number(term["price"] or 1, term["variable"]))
+            prices[VARIABLES[term["variable"]]] = old_site.yuan(number(term["price"] or 1, term["variable"]))
         if tiers and prices.keys() != tiers[0]["prices"].keys():
             raise unread
         end = int(branch["bound"]) + (branch["test"] == "<=") if branch["test"] else None

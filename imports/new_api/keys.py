@@ -3,16 +3,17 @@
 import re
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
-from accounts.models import ApiKey
-from accounts.tokens import HINT_LENGTH, digest, revoke_key
+from accounts.models import ApiKey, Period
+from accounts.tokens import HINT_LENGTH, KEY_PREFIX, NewKey, digest, revoke_key
 from common import db
 from common.errors import Conflict, Invalid
 from common.limits import LATEST_TIME, MAX_ID_LENGTH, MAX_YUAN
 from imports.files import File
 from imports.new_api import exports
-from imports.new_api.moving import NewKey, create_keys
-from imports.new_api.terms import Terms
+from imports.new_api.moving import move_keys
+from imports.new_api.old_site import OldSite
 from imports.new_api.users import User, Users
 from imports.preview import Change, Preview
 from imports.tables import Row
@@ -26,7 +27,7 @@ _ONE_API = {"models", "subnet"}
 _NEW_API = {"model_limits_enabled", "model_limits", "allow_ips", "group", "deleted_at"}
 
 
-def add_keys(preview: Preview, file: File, encoding: str, terms: Terms, users: Users) -> None:
+def add_keys(preview: Preview, file: File, encoding: str, old_site: OldSite, users: Users) -> None:
     wanted = "{}; and one-api's {} or new-api's {}".format(
         *(", ".join(sorted(s)) for s in (_COMMON, _ONE_API, _NEW_API))
     )
@@ -54,15 +55,15 @@ def add_keys(preview: Preview, file: File, encoding: str, terms: Terms, users: U
                 raise Conflict("Another account, or an earlier row, has the same key.")
             if user_id not in users.taken:
                 raise Invalid(f"Its owner, user {user_id}, was not taken.")
-            key = _read(row, users.taken[user_id], terms, now)
-            limits = "" if key.revoked_at else _limits(row, users.taken[user_id])
-            label = f"key {key.name} (…{key.secret[-HINT_LENGTH:]})"
-            if limits and not terms.widen_keys:
+            key = _read(row, users.taken[user_id], old_site, now)
+            limits = "" if key.fields["revoked_at"] else _limits(row, users.taken[user_id])
+            label = f"key {key.fields['name']} (…{key.secret[-HINT_LENGTH:]})"
+            if limits and not old_site.widen_keys:
                 raise Invalid(f"The {label} of {key.account_id} is limited to {limits}. --widen-keys takes it without.")
             if limits:
                 preview.note(key.account_id, f"The {label} is no longer limited to {limits}.")
             seen.add(key.secret)
-            new.append(Change(key.account_id, f"new {label}{_describe(key)}", create_keys, key))
+            new.append(Change(key.account_id, f"new {label}{_describe(key.fields)}", move_keys, key))
     preview.changes += new
     if deleted:
         preview.note(file.name, f"Deleted keys, and keys of deleted users, are left behind: {deleted}.")
@@ -74,7 +75,7 @@ def _has_enough_columns(found: set[str]) -> bool:
 
 def _secret(row: Row) -> str:
     """The table has a key without the `sk-` that its holder sends."""
-    return "sk-" + row.fields["key"].removeprefix("sk-")
+    return KEY_PREFIX + row.fields["key"].removeprefix(KEY_PREFIX)
 
 
 def _expiry(row: Row) -> datetime | None:
@@ -92,18 +93,23 @@ def _is_disabled(row: Row, now: datetime) -> bool:
     return status not in (exports.ENABLED, USED_UP)
 
 
-def _read(row: Row, owner: User, terms: Terms, now: datetime) -> NewKey:
+def _read(row: Row, owner: User, old_site: OldSite, now: datetime) -> NewKey:
     if not re.fullmatch(r"sk-[A-Za-z0-9_-]{16,200}", _secret(row)):
         raise Invalid("The key is masked, too short or not plain text.")
     cap_micro = None
     if exports.integer(row, "status") == USED_UP:
         cap_micro = 0
     elif not exports.flag(row, "unlimited_quota"):
-        cap_micro = min(max(terms.micro(exports.integer(row, "remain_quota")), 0), MAX_YUAN * MICRO)
+        cap_micro = min(max(old_site.micro(exports.integer(row, "remain_quota")), 0), MAX_YUAN * MICRO)
     name = "".join(filter(str.isprintable, exports.text(row, "name")))[:MAX_ID_LENGTH] or "imported"
-    return NewKey(
-        owner.account_id, _secret(row), name, _expiry(row), cap_micro, now if _is_disabled(row, now) else None
-    )
+    fields = {
+        "name": name,
+        "expires_at": _expiry(row),
+        "cap_micro": cap_micro,
+        "cap_period": Period.LIFETIME.value,
+        "revoked_at": now if _is_disabled(row, now) else None,
+    }
+    return NewKey(owner.account_id, _secret(row), fields)
 
 
 def _limits(row: Row, owner: User) -> str:
@@ -118,10 +124,10 @@ def _limits(row: Row, owner: User) -> str:
     return " and ".join(limits)
 
 
-def _describe(key: NewKey) -> str:
+def _describe(key: dict[str, Any]) -> str:
     facts = [
-        key.cap_micro is not None and f"cap {format_yuan(key.cap_micro)} yuan",
-        key.expires_at and f"expiry {key.expires_at:%Y-%m-%d %H:%M} UTC",
-        key.revoked_at and "revoked",
+        key["cap_micro"] is not None and f"cap {format_yuan(key['cap_micro'])} yuan",
+        key["expires_at"] and f"expiry {key['expires_at']:%Y-%m-%d %H:%M} UTC",
+        key["revoked_at"] and "revoked",
     ]
     return "".join(f", {fact}" for fact in facts if fact)

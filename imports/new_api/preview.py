@@ -9,15 +9,15 @@ from common.errors import Invalid
 from imports.files import File
 from imports.models import MovedUser
 from imports.new_api.keys import add_keys
+from imports.new_api.old_site import OldSite
 from imports.new_api.pricing import add_prices
-from imports.new_api.terms import Terms
 from imports.new_api.users import Users
 from imports.preview import Preview
 from ledger.models import Kind, Transfer
 
 
 def preview_new_api(
-    terms: Terms,
+    old_site: OldSite,
     *,
     pricing: File | None = None,
     users: File | None = None,
@@ -31,14 +31,14 @@ def preview_new_api(
     if keys and not users:
         raise Invalid("--keys needs --users beside it.")
     preview = Preview()
-    ratios = add_prices(preview, pricing, terms, overwrite) if pricing else {}
+    ratios = add_prices(preview, pricing, old_site, overwrite) if pricing else {}
     if Site.current().multiplier != 1:
         preview.note("Site multiplier", "It is not 1, so accounts without a plan will not pay what they paid there.")
     if users:
-        moving = Users(preview, terms, ratios | (group_ratios or {}))
+        moving = Users(preview, old_site, ratios | (group_ratios or {}))
         moving.add(users, encoding)
         if keys:
-            add_keys(preview, keys, encoding, terms, moving)
+            add_keys(preview, keys, encoding, old_site, moving)
     return preview
 
 

@@ -9,9 +9,9 @@ from common.decimals import EXACT
 from common.errors import Invalid
 from imports.files import File, factor, json_in, number, shaped
 from imports.new_api.expressions import read_expression
-from imports.new_api.terms import Terms
+from imports.new_api.old_site import OldSite
 from imports.preview import Preview
-from imports.prices import Fields, Offer, PriceImport
+from imports.prices import Fields, PriceImport, StatedModel
 from ledger.money import MICRO, plain
 from pricing.definition import PRICE_DECIMALS
 
@@ -33,40 +33,40 @@ class _Model(msgspec.Struct):
     billing_expr: str | None = None
 
 
-def add_prices(preview: Preview, file: File, terms: Terms, overwrite: bool) -> dict[str, Decimal]:
+def add_prices(preview: Preview, file: File, old_site: OldSite, overwrite: bool) -> dict[str, Decimal]:
     """Answers each group's ratio."""
     content = json_in(file)
     try:
         answer = shaped(content, _Answer)
     except Invalid as cause:
         raise Invalid(f"{file.name} is not an answer of new-api's /api/pricing. {cause}") from None
-    prices = PriceImport(preview, "new-api", file, overwrite, f" at {plain(terms.rate)} yuan a dollar")
+    prices = PriceImport(preview, "new-api", file, overwrite, f" at {plain(old_site.rate)} yuan a dollar")
     for position, row in enumerate(answer.data, 1):
         name = row.get("model_name") if isinstance(row, dict) else None
         with preview.row(str(name or f"Model {position}")):
-            prices.offer(_offer(shaped(row, _Model), row, terms))
+            prices.offer(_offer(shaped(row, _Model), row, old_site))
     return {group: factor(ratio, f"The ratio of {group!r}") for group, ratio in (answer.group_ratio or {}).items()}
 
 
-def _offer(model: _Model, row: dict[str, Any], terms: Terms) -> Offer:
+def _offer(model: _Model, row: dict[str, Any], old_site: OldSite) -> StatedModel:
     if "*" in model.model_name:
         raise Invalid("A name here has no wildcards. Add the model, with its names as aliases.")
     fields: Fields
     if model.billing_mode == "tiered_expr":
-        fields = read_expression(model.billing_expr or "", terms)
+        fields = read_expression(model.billing_expr or "", old_site)
     elif model.billing_mode not in (None, "", "ratio") or model.quota_type not in (0, 1):
         raise Invalid(f"Its way of billing ({model.billing_mode or model.quota_type}) is not known.")
     elif model.quota_type == 1:
-        fields = {"prices": {"per_call": terms.yuan(number(row.get("model_price"), "model_price"))}}
+        fields = {"prices": {"per_call": old_site.yuan(number(row.get("model_price"), "model_price"))}}
     else:
-        fields = {"prices": _token_prices(row, terms)}
+        fields = {"prices": _token_prices(row, old_site)}
     notes = []
     if model.enable_groups and not {"default", "all"} & set(model.enable_groups):
         notes.append(f"Only {', '.join(model.enable_groups)} could call it. From now on the gateway must see to that.")
-    return Offer(model.model_name, fields, notes=notes)
+    return StatedModel(model.model_name, fields, notes=notes)
 
 
-def _token_prices(row: dict[str, Any], terms: Terms) -> dict[str, Decimal]:
+def _token_prices(row: dict[str, Any], old_site: OldSite) -> dict[str, Decimal]:
     def ratio(name: str, default: Decimal | None = None) -> Decimal:
         return number(default if row.get(name) is None else row[name], name)
 
@@ -88,6 +88,6 @@ def _token_prices(row: dict[str, Any], terms: Terms) -> dict[str, Decimal]:
     if row.get("audio_ratio") is not None or row.get("audio_completion_ratio") is not None:
         relative["output_audio"] = times(ratio("audio_ratio", one), ratio("audio_completion_ratio", one))
     # A ratio of 1 is one quota a token.
-    base = Context(prec=60).divide(terms.yuan(times(ratio("model_ratio"), MICRO)), terms.quota_per_unit)
+    base = Context(prec=60).divide(old_site.yuan(times(ratio("model_ratio"), MICRO)), old_site.quota_per_unit)
     step = Decimal(10) ** -PRICE_DECIMALS
     return {counter: EXACT.quantize(times(base, each), step) for counter, each in relative.items()}

@@ -1,6 +1,5 @@
 """The `users` table: accounts, opening balances, groups and inviters."""
 
-import re
 from collections import Counter
 from decimal import Decimal
 from functools import partial
@@ -9,7 +8,8 @@ from typing import NamedTuple
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
-from accounts.models import Account
+from accounts.hashers import moved_password
+from accounts.models import Account, Login
 from accounts.owners import update_account
 from common.errors import Conflict, Invalid
 from common.limits import MAX_ID_LENGTH, MAX_YUAN
@@ -17,9 +17,10 @@ from imports.files import File, identifier
 from imports.models import MovedUser
 from imports.new_api import exports
 from imports.new_api.moving import NewAccount, open_accounts
-from imports.new_api.terms import Terms
+from imports.new_api.old_site import OldSite
 from imports.preview import Change, Preview, Remark
 from imports.tables import Row
+from ledger import events
 from ledger.money import MICRO, format_yuan, plain
 from pricing.models import Plan
 from pricing.services import save_plan
@@ -29,7 +30,6 @@ DELETED, ADMIN_ROLE = 3, 10
 
 _REQUIRED = {"id", "username", "quota", "status", "group"}
 _COLUMNS = "id username quota status group password display_name role email inviter_id aff_quota deleted_at"
-_BCRYPT = re.compile(r"\$2[aby]\$(0[4-9]|1[0-4])\$[./A-Za-z0-9]{21}[.Oeu][./A-Za-z0-9]{31}")
 
 
 class User(NamedTuple):
@@ -49,11 +49,12 @@ class User(NamedTuple):
 class Users:
     """Adds the users to a preview. `taken` has those who have an account, or will."""
 
-    def __init__(self, preview: Preview, terms: Terms, ratios: dict[str, Decimal]) -> None:
-        self.preview, self.terms = preview, terms
+    def __init__(self, preview: Preview, old_site: OldSite, ratios: dict[str, Decimal]) -> None:
+        self.preview, self.old_site = preview, old_site
         self.ratios = {DEFAULT_GROUP: Decimal(1)} | ratios
         self.plans = {plan.name: plan for plan in Plan.objects.all()}
-        self.moved = {m.old_id: m for m in MovedUser.objects.filter(prefix=terms.prefix).select_related("account")}
+        self.moved = {m.old_id: m for m in MovedUser.objects.filter(prefix=old_site.prefix).select_related("account")}
+        self.have_logins = set(Login.objects.values_list("pk", flat=True))
         self.taken: dict[int, User] = {}
         self.deleted: set[int] = set()
 
@@ -71,7 +72,9 @@ class Users:
                 if exports.text(row, "deleted_at") or exports.integer(row, "status") == DELETED:
                     self.deleted.add(exports.integer(row, "id"))
                     quota.update(deleted=owed)
-                    raise Invalid(f"This user is deleted. The balance was {format_yuan(self.terms.micro(owed))} yuan.")
+                    raise Invalid(
+                        f"This user is deleted. The balance was {format_yuan(self.old_site.micro(owed))} yuan."
+                    )
                 user = self._read(row, owed)
                 self._check(user, ids_in_use)
                 self.taken[user.old_id] = user
@@ -102,20 +105,19 @@ class Users:
                 self.preview.note(row.fields["username"], f"{email[:80]!r} is no email address, and is left out.")
             email = ""
         is_staff = exports.integer(row, "role", 1) >= ADMIN_ROLE
-        password = exports.text(row, "password")
         return User(
             old_id=exports.integer(row, "id"),
-            account_id=identifier(self.terms.prefix + identifier(row.fields["username"], "A username"), "An id"),
+            account_id=identifier(self.old_site.prefix + identifier(row.fields["username"], "A username"), "An id"),
             name="".join(filter(str.isprintable, exports.text(row, "display_name")))[:MAX_ID_LENGTH],
             email=email if len(email) < 255 else "",
             # The root user of these programs starts with a password that everyone knows.
-            password=f"bcrypt${password}" if _BCRYPT.fullmatch(password) and not is_staff else "",
+            password="" if is_staff else moved_password(exports.text(row, "password")),
             group=identifier(exports.text(row, "group") or DEFAULT_GROUP, "A group"),
             inviter=exports.integer(row, "inviter_id", 0),
             is_staff=is_staff,
             suspended=exports.integer(row, "status") != exports.ENABLED,
             quota=quota,
-            opening_micro=max(self.terms.micro(quota), 0),
+            opening_micro=max(self.old_site.micro(quota), 0),
         )
 
     def _check(self, user: User, ids_in_use: set[str]) -> None:
@@ -156,13 +158,13 @@ class Users:
             "no password" * (not user.password),
         ]
         moved = MovedUser(
-            pk=user.account_id, prefix=self.terms.prefix, old_id=user.old_id, opening_micro=user.opening_micro
+            pk=user.account_id, prefix=self.old_site.prefix, old_id=user.old_id, opening_micro=user.opening_micro
         )
         fields = {"name": user.name, "email": user.email, "suspended": user.suspended, "inviter_id": inviter}
         new = NewAccount(moved, fields, user.password, plan)
         self.preview.changes.append(Change(user.account_id, ", ".join(filter(None, facts)), open_accounts, new))
         if user.quota < 0:
-            debt = format_yuan(-self.terms.micro(user.quota))
+            debt = format_yuan(-self.old_site.micro(user.quota))
             self.preview.note(user.account_id, f"Owes {debt} yuan. A wallet cannot be negative, so it opens at zero.")
         if user.is_staff:
             self.preview.note(user.account_id, "An administrator there is a customer here. Check the balance.")
@@ -175,6 +177,8 @@ class Users:
             self.preview.leave_out(
                 user.account_id, f"It opened with {opened} yuan; this export gives {now}. Adjust it."
             )
+        if user.password and user.account_id not in self.have_logins:
+            self.preview.change(user.account_id, "the old site's password", partial(_add_password, user))
         if user.suspended and not moved.account.suspended:
             self.preview.note(user.account_id, "Disabled in this export, but not suspended here.")
 
@@ -187,7 +191,7 @@ class Users:
             self.preview.note(user.account_id, f"The inviter, user {user.inviter}, has no account here.")
 
     def _add_totals(self, quota: Counter[str]) -> None:
-        users, micro = self.taken.values(), self.terms.micro
+        users, micro = self.taken.values(), self.old_site.micro
         source = micro(quota["all"])
         opened = {old_id: self.moved.get(old_id, user).opening_micro for old_id, user in self.taken.items()}
         steps = {
@@ -211,3 +215,10 @@ def _has_enough_columns(found: set[str]) -> bool:
 
 def _create_plan(name: str, ratio: Decimal, actor: str) -> None:
     save_plan(Plan(), actor, name=name, multiplier=ratio)
+
+
+def _add_password(user: User, actor: str) -> None:
+    """Only for a customer who has never signed in here, and whose sign-in no operator has reset."""
+    _login, is_new = Login.objects.get_or_create(account_id=user.account_id, defaults={"password": user.password})
+    if is_new:
+        events.log("login.password_set", actor, account=user.account_id)

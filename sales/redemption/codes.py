@@ -21,4 +21,4 @@ def normalise(typed: str) -> str:
 
 
 def digest(typed: str) -> str:
-    return tokens.digest(normalise(typed))
+    return tokens.hashed(normalise(typed))

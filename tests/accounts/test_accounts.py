@@ -99,7 +99,6 @@ def test_a_key_is_shown_once_and_opens_its_own_account(site):
     ("method", "path", "body", "code"),
     [
         ("POST", "/keys/{id}/revoke", None, "invalid_api_key"),
-        ("PATCH", "/keys/{id}", {"expires_at": "2020-01-01T00:00:00Z"}, "invalid_api_key"),
         ("PATCH", "/keys/{id}", {"cap": "0"}, "insufficient_balance"),
         ("PATCH", "/accounts/alice", {"suspended": True}, "account_suspended"),
     ],

@@ -5,7 +5,7 @@ from decimal import Decimal
 import bcrypt
 import pytest
 
-from accounts.logins import use_password
+from accounts.logins import set_password, use_password
 from accounts.models import Account, ApiKey
 from ledger.models import Event, Transfer
 from pricing.models import PriceVersion
@@ -119,6 +119,14 @@ def test_inviters_are_kept_in_any_order_but_not_in_a_cycle(move):
     result = move(users=[*users, user(4, "d", inviter_id=99), user(5, "e", inviter_id=4)])
     assert dict(Account.objects.values_list("id", "inviter")) == {"a": "b", "b": None, "c": "a", "d": None, "e": "d"}
     assert "b: An account cannot be invited by itself or by someone it brought in" in result.text
+
+
+def test_a_later_run_brings_a_password_only_to_a_customer_who_has_no_login(move):
+    move(users=[user(1, "alice", password=""), user(2, "bob", password="")])
+    set_password(Account.objects.get(pk="bob"), "chosen here", "tests")
+    move(users=[user(1, "alice"), user(2, "bob")])
+    assert use_password("alice", "an old password", "127.0.0.1")
+    assert use_password("bob", "chosen here", "127.0.0.1")
 
 
 def test_customers_keep_their_passwords_and_administrators_do_not(move):

@@ -6,8 +6,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from imports import command, files
+from imports.new_api.old_site import QUOTA_PER_UNIT, OldSite
 from imports.new_api.preview import opened_micro, preview_new_api
-from imports.new_api.terms import QUOTA_PER_UNIT, Terms
 from imports.preview import Preview, Remark
 from ledger.money import format_yuan
 
@@ -45,7 +45,7 @@ class Command(command.ImportCommand):
     def preview(self, **options: Any) -> Preview:
         pricing, users, keys = (options[name] and files.read(options[name]) for name in ("pricing", "users", "keys"))
         return preview_new_api(
-            Terms(*(options[name] for name in Terms._fields)),
+            OldSite(*(options[name] for name in OldSite._fields)),
             pricing=pricing,
             users=users,
             keys=keys,

@@ -9,7 +9,7 @@ from ledger.money import MICRO
 QUOTA_PER_UNIT = 500_000
 
 
-class Terms(NamedTuple):
+class OldSite(NamedTuple):
     rate: Decimal  # yuan for one of the old site's "dollars"
     quota_per_unit: int = QUOTA_PER_UNIT
     prefix: str = ""
