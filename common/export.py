@@ -3,14 +3,20 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date, datetime
 from itertools import chain
-from typing import Any
+from pathlib import PurePath
+from typing import Any, TypeVar
 
-from django.http import StreamingHttpResponse
+from django.http import HttpResponseBase, StreamingHttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
+from django.utils.translation import get_language
+
+from common.headings import HEADINGS
+
+ResponseT = TypeVar("ResponseT", bound=HttpResponseBase)
 
 CHUNK_CHARACTERS = 64 * 1024
 BYTE_ORDER_MARK = "\ufeff"  # without it Excel reads Chinese in the machine's legacy code page
@@ -19,13 +25,36 @@ BYTE_ORDER_MARK = "\ufeff"  # without it Excel reads Chinese in the machine's le
 _NOT_KEPT_AS_TEXT = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]|(0\d+|\d{12,}|\d+[eE]\d+)$")
 
 
-def csv_response(filename: str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> StreamingHttpResponse:
+class CsvResponse(StreamingHttpResponse):
+    def __init__(self, filename: str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+        self.filename, self.header = PurePath(filename), list(header)
+        super().__init__(_chunks(chain([self.header], rows)), content_type="text/csv; charset=utf-8")
+        self.name_file(filename)
+
+    def name_file(self, filename: str) -> None:
+        self["Content-Disposition"] = content_disposition_header(True, filename) or "attachment"
+
+
+def csv_response(filename: str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> CsvResponse:
     """Stream `rows`. Give amounts as Decimal: a str is always kept as text."""
-    return StreamingHttpResponse(
-        _chunks(chain([header], rows)),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, filename)},
-    )
+    return CsvResponse(filename, header, rows)
+
+
+def for_people(
+    response: ResponseT, first: date | None = None, last: date | None = None, *, labels: Mapping[str, Any] = {}
+) -> ResponseT:
+    """A CSV file as a page gives it: its name has the period, and its header is in the page's language.
+
+    The columns' own names are English already. `labels` adds to common.headings.
+    """
+    if isinstance(response, CsvResponse):
+        if get_language() != "en":
+            known = {**HEADINGS, **labels}
+            response.header[:] = [str(known.get(name, name)) for name in response.header]
+        period = f"{first}-to-" if first else "to-"
+        name = response.filename
+        response.name_file(f"{name.stem}-{period}{last or timezone.localdate()}{name.suffix}")
+    return response
 
 
 def _chunks(rows: Iterable[Iterable[Any]]) -> Iterator[str]:

@@ -1,6 +1,10 @@
-"""Form fields for the admin and the console. A field's `unit` is shown beside it."""
+"""Form fields for the admin and the console. A field's `unit` is shown beside it.
 
-from datetime import datetime
+Every number, day and time on both sites is one of these fields, so that it reads what a Chinese keyboard types.
+"""
+
+import re
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -15,6 +19,18 @@ from common.days import end_of, start_of
 from common.limits import EARLIEST_TIME, LATEST_TIME, MAX_ID_LENGTH, MAX_NOTE_LENGTH
 from common.models import FACTOR_DECIMALS, MAX_FACTOR, no_control_characters
 
+# Not NFKC, which would also read "10²" as 102.
+_HALF_WIDTH = str.maketrans(
+    {chr(code + 0xFEE0): chr(code) for code in range(ord("!"), ord("~") + 1)}
+    | {"。": ".", "｡": ".", "−": "-", "　": " "}
+)
+_NUMBER = re.compile(r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?", re.ASCII)
+
+
+def half_width(typed: Any) -> Any:
+    """Full-width letters, digits and punctuation as their ASCII twins. What is not text is left as it is."""
+    return typed.translate(_HALF_WIDTH).strip() if isinstance(typed, str) else typed
+
 
 class IdField(forms.CharField):
     default_validators = [no_control_characters]
@@ -28,21 +44,51 @@ class NoteField(forms.CharField):
         super().__init__(max_length=MAX_NOTE_LENGTH, **options)
 
 
-class NumberInput(forms.NumberInput):
-    """Drawn without a template, since a price form has hundreds."""
+class NumberInput(forms.TextInput):
+    """A text box, since a browser's number box drops what it does not know: there, 100。50 becomes 10050.
+
+    It is drawn without a template, since a price form has hundreds.
+    """
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        own = {"type": "number", "name": name, "value": self.format_value(value)}
+        own = {"type": "text", "name": name, "value": self.format_value(value)}
         return format_html("<input{}>", flatatt(self.build_attrs(self.attrs, attrs) | own))
 
 
-class NumberField(forms.DecimalField):
+class TypedField(forms.Field):
+    """Reads full-width characters."""
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(half_width(value))
+
+
+class _TypedNumber(TypedField):
+    """Also reads commas between thousands. Any other comma is refused: 100,50 may mean 100.50."""
+
     widget = NumberInput
+    keypad = "decimal"
 
-    def __init__(self, *, unit: Any = "", **options: Any) -> None:
+    def __init__(self, *, unit: Any = "", signed: bool = False, **options: Any) -> None:
+        self.unit, self.signed = unit, signed
         super().__init__(**options)
-        self.unit = unit
 
+    def widget_attrs(self, widget: forms.Widget) -> dict[str, Any]:
+        return {} if self.signed else {"inputmode": self.keypad}  # a phone's keypad has no minus
+
+    def to_python(self, value: Any) -> Any:
+        if isinstance(value, str):
+            value = half_width(value)
+            if not _NUMBER.fullmatch(value):
+                raise forms.ValidationError(self.error_messages["invalid"], "invalid")
+            value = value.replace(",", "")
+        return super().to_python(value)
+
+
+class CountField(_TypedNumber, forms.IntegerField):
+    keypad = "numeric"
+
+
+class NumberField(_TypedNumber, forms.DecimalField):
     def prepare_value(self, value: Any) -> Any:
         return f"{value.normalize():f}" if isinstance(value, Decimal) else value
 
@@ -52,12 +98,16 @@ class FactorField(NumberField):
         super().__init__(min_value=0, max_value=most, decimal_places=FACTOR_DECIMALS, unit=unit, **options)
 
 
-class DayField(forms.DateField):
+class DayField(TypedField, forms.DateField):
     widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
     default_validators = [MinValueValidator(EARLIEST_TIME.date()), MaxValueValidator(LATEST_TIME.date())]
 
 
-class MomentField(forms.DateTimeField):
+class ClockField(TypedField, forms.TimeField):
+    widget = forms.TimeInput({"type": "time"}, "%H:%M")
+
+
+class MomentField(TypedField, forms.DateTimeField):
     widget = forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S")
     default_validators = [MinValueValidator(EARLIEST_TIME), MaxValueValidator(LATEST_TIME)]
 
@@ -68,11 +118,15 @@ class Days(forms.Form):
     day_fields = ("since", "until")
 
     def clean(self) -> None:
-        first, last = map(self.cleaned_data.get, self.day_fields)
+        first, last = self.days()
         if first and last and last < first:
             self.add_error(self.day_fields[1], _("The period ends before it starts."))
 
+    def days(self) -> tuple[date | None, date | None]:
+        first, last = map(self.cleaned_data.get, self.day_fields)
+        return first, last
+
     def bounds(self) -> tuple[datetime | None, datetime | None]:
         """The period's first instant, and the first one after it."""
-        first, last = map(self.cleaned_data.get, self.day_fields)
+        first, last = self.days()
         return start_of(first) if first else None, end_of(last) if last else None

@@ -12,7 +12,7 @@ from django.utils.translation import ngettext_lazy
 
 from accounts.models import Period
 from common.errors import Refusal
-from common.forms import DayField, Days
+from common.forms import DayField, Days, NumberInput
 from ledger.forms import YuanField
 
 # Django's own message, named here because its Chinese catalogue lacks it.
@@ -64,7 +64,7 @@ class CapForm(Form):
         label=_("Spending cap (yuan)"),
         required=False,
         min_value=0,
-        widget=forms.NumberInput({"placeholder": _("No cap")}),
+        widget=NumberInput({"placeholder": _("No cap")}),
     )
     cap_period = forms.ChoiceField(
         label=_("The cap applies"),

@@ -16,7 +16,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-MADE_BY_MIGRATE = {"auth_permission", "auth_group", "auth_group_permissions", "django_content_type"}
+MADE_BY_MIGRATE = {
+    "auth_permission",
+    "auth_group",
+    "auth_group_permissions",
+    "django_content_type",
+    "backoffice_readymadegroup",
+}
 
 
 def pytest_configure():

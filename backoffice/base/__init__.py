@@ -16,6 +16,7 @@ from backoffice.base.blocks import (
     link_to,
     url_of,
 )
+from backoffice.base.confirming import Preview
 from backoffice.base.filters import FilterForm, PeriodFilter
 from backoffice.base.model_admin import ReadOnlyAdmin
 from backoffice.base.pages import ActionPage, EditPage, Page
@@ -30,6 +31,7 @@ __all__ = [
     "FilterForm",
     "Page",
     "PeriodFilter",
+    "Preview",
     "ReadOnlyAdmin",
     "Table",
     "badge",

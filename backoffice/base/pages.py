@@ -13,8 +13,12 @@ from django.utils.translation import gettext_lazy
 from django.views import View
 
 from backoffice.base.blocks import url_of
+from backoffice.base.confirming import Confirmation, Preview
 from backoffice.base.filters import FilterForm
 from common.errors import Forbidden, Refusal
+from common.export import for_people
+from common.forms import Days
+from pricing.units import LABELS
 
 if TYPE_CHECKING:
     from backoffice.base.model_admin import ReadOnlyAdmin
@@ -61,14 +65,20 @@ class Page(View):
                 self.row = self.model_admin.find(request, key)
             return super().dispatch(request)
         except Refusal as refusal:
-            context = {"title": self.title, "refusal": refusal.message, "filters": vars(self).get("filters")}
+            context: dict[str, Any] = {
+                "title": self.title,
+                "refusal": refusal.message,
+                "filters": vars(self).get("filters"),
+            }
+            context["page"] = {"own_url": self.own_url}
             return render(request, Page.template_name, admin.site.each_context(request) | context, None, refusal.status)
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
         if self.filters and not self.filters.is_valid():
             return self.render(filters=self.filters)
         if self.is_exporting:
-            return self.export()
+            period = self.filters.days() if isinstance(self.filters, Days) else (None, None)
+            return for_people(self.export(), *period, labels=LABELS)
         return self.render(blocks=list(self.blocks()), filters=self.filters)
 
     def export(self) -> HttpResponseBase:
@@ -81,10 +91,11 @@ class Page(View):
     def buttons(self) -> list[dict[str, Any]]:
         return []
 
-    def export_url(self) -> str:
-        if not self.has_export or self.is_exporting:
-            return ""
-        return f"{escape_uri_path(self.request.path)}csv/?{self.request.GET.urlencode()}"
+    @property
+    def own_url(self) -> str:
+        """Without the query, and the page's own even when its export is refused."""
+        path = escape_uri_path(self.request.path)
+        return path.removesuffix("csv/") if self.is_exporting else path
 
     @cached_property
     def filters(self) -> Any:
@@ -111,16 +122,25 @@ class Page(View):
 
 
 class ActionPage(Page):
-    """A form that calls a service. A Refusal appears as an error on the field that its `param` names."""
+    """A form that calls a service. A Refusal appears as an error on the field that its `param` names.
+
+    With a `preview`, the form is sent twice: once to see what it will do, and once to confirm that.
+    """
 
     form_class: Any = forms.Form
     submit: Any = None  # the button's text, if not the title
     is_dangerous = False
     template_name = "admin/action.html"
 
+    shown: Any = None  # in `perform`, the `pinned` of the preview that was confirmed
+
     @classmethod
     def allows(cls, request: HttpRequest) -> bool:
         return request.user.has_perm(cls.permission)  # one that names no permission is for superusers alone
+
+    def preview(self, form: Any) -> Preview | None:
+        """What to confirm before `perform`, if anything. It changes nothing, and may raise a Refusal."""
+        return None
 
     def perform(self, form: Any) -> str | HttpResponseBase:
         """Call the service. Answer a message, to be shown on `parent_url`, or a whole response."""
@@ -133,23 +153,42 @@ class ActionPage(Page):
         return self.form_class(*posted, initial=self.initial())
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
-        return self.render(form=self.make_form(), blocks=list(self.blocks()))
+        form = self.make_form()
+        preview = None if form.fields else self.preview(form)  # with nothing to fill in, one click is enough
+        return self.ask(form, preview) if preview else self.render_form(form)
 
     def post(self, request: HttpRequest) -> HttpResponseBase:
         form = self.make_form(request.POST, request.FILES)
         if form.is_valid():
             try:
-                outcome = self.perform(form)
+                return self.act(form)
             except Refusal as refusal:
                 self.show_refusal(form, refusal)
             except OperationalError:
                 form.add_error(None, _("The database is busy. Send this form again."))
-            else:
-                if isinstance(outcome, HttpResponseBase):
-                    return outcome
-                messages.success(request, outcome)
-                return redirect(self.parent_url)
-        return self.render(form=form, blocks=list(self.blocks()))
+        return self.render_form(form)
+
+    def act(self, form: Any) -> HttpResponseBase:
+        confirmation = Confirmation(self.request)
+        if earlier := confirmation.earlier_outcome():
+            return self.finish(earlier)
+        preview = self.preview(form)
+        if preview and not confirmation.covers(preview):
+            return self.ask(form, preview)
+        self.shown = confirmation.pinned
+        return self.finish(confirmation.once(lambda: self.perform(form)))
+
+    def ask(self, form: Any, preview: Preview) -> HttpResponseBase:
+        return self.render_form(form, preview=preview, confirmation=Confirmation(self.request).token_for(preview))
+
+    def render_form(self, form: Any, **context: Any) -> HttpResponseBase:
+        return self.render(form=form, blocks=list(self.blocks()), **context)
+
+    def finish(self, outcome: str | HttpResponseBase) -> HttpResponseBase:
+        if isinstance(outcome, HttpResponseBase):
+            return outcome
+        messages.success(self.request, outcome)
+        return redirect(self.parent_url)
 
     def show_refusal(self, form: Any, refusal: Refusal) -> None:
         visible = {field.name for field in form.visible_fields()}

@@ -31,7 +31,7 @@ from backoffice.prices.explanations import FLAG_LABELS, bill_blocks, flag_badges
 from billing import call_log, exports, refunds
 from billing.models import Call, Refund
 from billing.records import stored_record
-from common.forms import IdField, NoteField
+from common.forms import CountField, IdField, NoteField
 from common.limits import MAX_ROW_ID
 from ledger.templatetags.money import yuan
 from pricing.models import PricedModel, PriceVersion
@@ -73,7 +73,7 @@ class CallFilter(PeriodFilter):
     team = IdField(label=_("team"))
     model = IdField(label=_("model"))
     channel = IdField(label=_("channel"))
-    key = forms.IntegerField(label=_("API key id"), min_value=1, max_value=MAX_ROW_ID)
+    key = CountField(label=_("API key id"), min_value=1, max_value=MAX_ROW_ID)
     flag = forms.ChoiceField(label=_("flags"), choices=any_of(FLAG_LABELS.items()))
 
 

@@ -27,7 +27,7 @@ from backoffice.base.pages import not_permitted
 from backoffice.log.review import REVIEW, ReviewForm
 from billing.exports import events_csv
 from common.errors import Invalid
-from common.forms import IdField
+from common.forms import CountField, IdField
 from common.limits import MAX_ROW_ID
 from ledger import events
 from ledger.models import OVERDRAW, Event
@@ -67,7 +67,7 @@ class OverdrawFilter(PeriodFilter):
 
 class BulkReviewForm(ReviewForm):
     # Sent by the button that reviews all: overdraws that came after the page was drawn are left for the next look.
-    up_to = forms.IntegerField(required=False, min_value=1, max_value=MAX_ROW_ID)
+    up_to = CountField(required=False, min_value=1, max_value=MAX_ROW_ID)
     ids = forms.ModelMultipleChoiceField(overdraws(), required=False)
 
 

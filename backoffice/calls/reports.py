@@ -17,7 +17,7 @@ from backoffice.prices.explanations import SYMBOLS
 from billing import reports
 from billing.exports import report_csv
 from billing.models import DailyTotal
-from common.forms import DayField, IdField
+from common.forms import CountField, DayField, IdField
 from common.limits import MAX_ROW_ID
 from ledger.templatetags.money import money
 from pricing.units import INPUT, OUTPUT
@@ -52,7 +52,7 @@ class ReportFilter(PeriodFilter):
 
     account = IdField(label=_("account"))
     team = IdField(label=_("team"))
-    key_id = forms.IntegerField(label=_("API key id"), min_value=1, max_value=MAX_ROW_ID)
+    key_id = CountField(label=_("API key id"), min_value=1, max_value=MAX_ROW_ID)
     model = IdField(label=_("model"))
     channel = IdField(label=_("channel"))
     currency = forms.ChoiceField(label=_("currency"), choices=[("CNY", _("CNY")), ("USD", _("USD"))])

@@ -42,7 +42,9 @@ class TopUpForm(forms.Form):
 
 
 class AdjustmentForm(forms.Form):
-    amount = YuanField(label=_("amount"), help_text=_("A negative amount takes money out, as far as zero."))
+    amount = YuanField(
+        label=_("amount"), signed=True, help_text=_("A negative amount takes money out, as far as zero.")
+    )
     reason = NoteField(label=_("reason"), help_text=_("The customer sees this on the statement."))
     reference = IdField(initial=_new_reference, widget=forms.HiddenInput)
 

@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from common.forms import FactorField, IdField, MomentField, NoteField, NumberField, NumberInput
+from common.forms import CountField, FactorField, IdField, MomentField, NoteField, NumberField
 from common.limits import MAX_COUNT, MAX_YUAN
 from pricing.definition import MAX_RULES, PRICE_DECIMALS
 from pricing.units import COUNTERS, LABELS, TOKENS
@@ -44,9 +44,7 @@ def _price_field(counter: str) -> NumberField:
     return NumberField(label=LABELS[counter], required=False, unit=unit, **bounds)
 
 
-class LengthField(forms.IntegerField):
-    widget = NumberInput
-
+class LengthField(CountField):
     def __init__(self, label: Any, *, required: bool = False, unit: Any = None, **options: Any) -> None:
         super().__init__(label=label, required=required, min_value=0, max_value=MAX_COUNT, **options)
         self.unit = pgettext_lazy("unit", "tokens") if unit is None else unit
@@ -195,7 +193,7 @@ class ModelForm(forms.Form):
     listed = forms.BooleanField(label=_("shown in the catalogue"), required=False, show_hidden_initial=True)
     effective_from = MomentField(label=_("in force from"), required=False, help_text=_("Blank: from now."))
     source = NoteField(label=_("source"), required=False, help_text=_("Where these prices come from."))
-    newest_version = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    newest_version = CountField(required=False, widget=forms.HiddenInput)
 
     def clean_aliases(self) -> list[str]:
         names = [name.strip() for name in self.cleaned_data["aliases"].replace("，", ",").split(",") if name.strip()]

@@ -14,7 +14,7 @@ from backoffice.base import ActionPage, Column, FilterForm, PeriodFilter, ReadOn
 from backoffice.base.blocks import columns_of
 from backoffice.base.columns import account_column, yuan_column
 from common.export import csv_response
-from common.forms import IdField, MomentField
+from common.forms import CountField, IdField, MomentField
 from common.limits import MAX_ROW_ID
 from ledger.forms import YuanField
 from ledger.money import to_yuan
@@ -27,7 +27,7 @@ LATEST_REDEMPTIONS = 20
 class BatchForm(forms.Form):
     name = IdField(label=_("name"), required=False, help_text=_("For your own records. Customers never see it."))
     amount_micro = YuanField(label=_("value of each code"))
-    count = forms.IntegerField(label=_("number of codes"), min_value=1, max_value=services.MAX_BATCH_CODES)
+    count = CountField(label=_("number of codes"), min_value=1, max_value=services.MAX_BATCH_CODES)
     expires_at = MomentField(label=_("expires at"), required=False, help_text=_("Leave it blank for no expiry."))
 
 
@@ -119,7 +119,7 @@ class CodeFilter(FilterForm):
     # Only the ending is asked for: a filter goes in the address, and a whole code would end up in logs.
     hint = IdField(label=_("Last four characters"))
     account = IdField(label=_("redeemed by"))
-    batch = forms.IntegerField(label=_("Batch number"), min_value=1, max_value=MAX_ROW_ID)
+    batch = CountField(label=_("Batch number"), min_value=1, max_value=MAX_ROW_ID)
     lookups = {"hint": lambda typed: Q(hint=codes.normalise(typed)[-HINT_LENGTH:])}
 
 

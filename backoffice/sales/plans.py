@@ -27,7 +27,7 @@ from backoffice.base import (
 )
 from backoffice.base.columns import account_column, yuan_column
 from common import db
-from common.forms import FactorField, IdField, MomentField
+from common.forms import CountField, FactorField, IdField, MomentField
 from ledger.forms import YuanField
 from pricing import services
 from pricing.models import Membership, Plan, PriceVersion
@@ -38,7 +38,7 @@ GROUP_PREFIX = "group:"
 class PlanForm(forms.Form):
     name = IdField(label=_("name"))
     price_micro = YuanField(label=_("price"), required=False, help_text=_("Blank: customers cannot buy this plan."))
-    days = forms.IntegerField(label=_("days that a purchase lasts"), initial=30)
+    days = CountField(label=_("days that a purchase lasts"), initial=30)
     multiplier = FactorField(
         label=_("default multiplier"), required=False, help_text=_("Blank: the model's own, or else the site's.")
     )

@@ -9,6 +9,8 @@ from django.db import transaction
 from django.db.models import Value
 from django.db.models.functions import Concat
 
+from backoffice.models import ReadyMadeGroup
+
 _READ_PRICES = """
     pricing.view_pricedmodel pricing.view_priceversion pricing.view_plan pricing.view_membership
     pricing.view_exchangerate accounts.view_site purchases.view_purchase accounts.view_account accounts.view_team
@@ -41,10 +43,15 @@ def labelled_permissions() -> Any:
 
 @transaction.atomic
 def create_groups(**signal: Any) -> None:
-    """A group that exists is left as the operator has shaped it."""
+    """Make each group once, and give it each of its permissions once. The rest is as the operator has shaped it."""
     for app in apps.get_app_configs():
         create_permissions(app, verbosity=0)  # Django would get to the later apps only after this
-    for name, labels in GROUPS.items():
-        group, is_new = Group.objects.get_or_create(name=name)
-        if is_new:
-            group.permissions.set(labelled_permissions().filter(label__in=labels))
+    for role, labels in GROUPS.items():
+        ready_made, is_new = ReadyMadeGroup.objects.get_or_create(role=role)
+        if is_new and not Group.objects.filter(name=role).exists():  # one of the operator's own gains no rights
+            ready_made.group = Group.objects.create(name=role)
+        new = list(labelled_permissions().filter(label__in=set(labels) - set(ready_made.given)))
+        if ready_made.group:
+            ready_made.group.permissions.add(*new)
+        ready_made.given += [permission.label for permission in new]
+        ready_made.save()

@@ -32,7 +32,6 @@ class OrderForm(Form):
         self.fields["amount"] = YuanField(
             label=_("Amount (yuan)"),
             help_text=_("From %(least)s to %(most)s yuan.") % bounds,
-            widget=forms.NumberInput({"step": "0.01", "inputmode": "decimal"}),
         )
         self.fields["amount"].widget.attrs.update(min=bounds["least"], max=bounds["most"])
         # Always checked, so that a form filled in for the team never pays into the personal wallet instead.

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Account
 from common import db
 from common.errors import Refusal
-from common.forms import IdField
+from common.forms import CountField, IdField
 from console.guard import actor, customer_page
 from ledger.templatetags.money import yuan
 from pricing.models import Plan
@@ -24,8 +24,8 @@ class OrderForm(forms.Form):
     """The terms that the page showed."""
 
     plan_name = IdField(strip=False)
-    price_micro = forms.IntegerField()
-    days = forms.IntegerField(min_value=1)
+    price_micro = CountField()
+    days = CountField(min_value=1)
     reference = IdField()
     start_now = forms.BooleanField(required=False)
 

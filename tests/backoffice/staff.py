@@ -27,6 +27,10 @@ def errors_of(response):
     return [html.unescape(error) for error in re.findall(r'role="alert">(.*?)</p>', response.text)]
 
 
+def asks_first(response):
+    return 'name="confirmation"' in response.text
+
+
 def links_of(response):
     found = re.findall(r'<a [^>]*href="([^"#]+)"', response.text)
     return [urljoin(response.request["PATH_INFO"], html.unescape(link)) for link in found]
@@ -35,11 +39,12 @@ def links_of(response):
 class Form(HTMLParser):
     """A page's form as a browser would send it. It can be sent long after it was opened, and more than once."""
 
-    def __init__(self, client, url):
+    def __init__(self, client, url, response=None):
         super().__init__()
         self.client, self.url, self.values, self._open = client, url, {}, None
-        response = client.get(url)
+        response = response or client.get(url)
         assert response.status_code == 200
+        self.response = response
         self.feed(re.sub(r"(?s)<template>.*?</template>", "", response.text.partition('<div class="zf">')[2]))
 
     def handle_starttag(self, tag, attributes):
@@ -64,7 +69,16 @@ class Form(HTMLParser):
     def send(self, typed=(), **more):
         return self.client.post(self.url, self.values | dict(typed) | more, follow=True)
 
-    def save(self, typed=(), **more):
+    def previewed(self, typed=(), **more):
+        """The form as it comes back to be confirmed. Its page is its `response`."""
         response = self.send(typed, **more)
+        assert asks_first(response), errors_of(response)
+        return Form(self.client, self.url, response)
+
+    def save(self, typed=(), **more):
+        """Send it, and confirm it if the page asks."""
+        response = self.send(typed, **more)
+        if asks_first(response):
+            response = Form(self.client, self.url, response).send()
         assert (response.status_code, errors_of(response)) == (200, [])
         return response

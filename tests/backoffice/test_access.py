@@ -4,6 +4,7 @@ import pytest
 from axes.models import AccessAttempt
 from django.contrib import admin
 from django.contrib.auth.models import Group, Permission, User
+from django.db import transaction
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
@@ -144,3 +145,16 @@ def test_guesses_from_ever_new_addresses_lock_the_login_everywhere_for_a_while(s
     assert (log_in("bob", "right", 99), log_in("carol", "right", 99)) == (429, 302)
     AccessAttempt.objects.update(attempt_time=timezone.now() - settings.AXES_COOLOFF_TIME)
     assert log_in("bob", "right", 99) == 302
+
+
+def test_a_renamed_group_is_not_made_again_and_gets_a_newly_listed_permission_once(books, monkeypatch):
+    with transaction.atomic():
+        Group.objects.filter(name="support").update(name="客服")
+        monkeypatch.setitem(GROUPS, "support", [*GROUPS["support"], "accounts.view_token"])
+        create_groups()
+        renamed, new = Group.objects.get(name="客服"), Permission.objects.get(codename="view_token")
+        assert Group.objects.count() == len(GROUPS) and renamed.permissions.contains(new)
+        renamed.permissions.remove(new)
+        create_groups()
+        assert not renamed.permissions.contains(new)
+        transaction.set_rollback(True)
