@@ -72,7 +72,8 @@ class Confirmation:
 
 
 def _outcome_of(form: ConfirmedForm) -> str:
-    return f"{form.outcome} {_('This form was sent twice, and acted on once.')}".strip()
+    remark = _("This form was sent twice, and acted on once.")
+    return f"{form.outcome} {remark}".strip()
 
 
 def _essence(preview: Preview) -> str:

@@ -33,7 +33,6 @@ class OrderForm(Form):
             label=_("Amount (yuan)"),
             help_text=_("From %(least)s to %(most)s yuan.") % bounds,
         )
-        self.fields["amount"].widget.attrs.update(min=bounds["least"], max=bounds["most"])
         # Always checked, so that a form filled in for the team never pays into the personal wallet instead.
         self.fields["wallet"] = forms.ChoiceField(
             label=_("Pay into"),
