@@ -1,6 +1,10 @@
 """Changing prices, plans and rates. Each change goes in the operations log."""
 
-from collections.abc import Collection
+from pricing import schedule
+from pricing.edits import PriceEdits
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -10,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Account
 from common import db
-from common.errors import Conflict, Invalid
+from common.errors import Conflict, Invalid, NotFound
 from common.limits import MAX_CLOCK_SKEW
 from common.models import PRICE_CHANGES
 from ledger import events
@@ -19,42 +23,71 @@ from pricing.definition import as_json, parse_definition
 from pricing.models import Alias, ExchangeRate, Membership, Plan, PricedModel, PriceVersion
 
 MAX_PLAN_DAYS = 3660
+MAX_USUAL_RATE_MOVE = Decimal("0.1")
+
+
+@dataclass
+class ModelChange:
+    """A change to one model, or a new model.
+
+    `fields` may hold `description`, `listed` and any of a Definition's fields. Each replaces the old one whole.
+    """
+
+    name: str
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    aliases: Collection[str] | None = None
+    effective_from: datetime | None = None  # now, by default. A model's first version always starts now
+    source: str = ""
+    is_new: bool = False
 
 
 def version_at(model: PricedModel, at: datetime) -> PriceVersion:
     """Prefetch `versions` when asking about many models."""
-    first, *later = model.versions.all()
-    return [first, *(version for version in later if version.effective_from <= at)][-1]
+    return schedule.in_force(model.versions.all(), at)
 
 
-@transaction.atomic
 def create_model(name: str, actor: str, **fields: Any) -> PricedModel:
     """`fields` are those of `update_model`."""
-    db.advisory_lock(PRICE_CHANGES)
-    _check_names_are_free([name], "name")
-    return update_model(PricedModel.objects.create(name=name), actor, **fields)
+    return save_models([_change_of(name, is_new=True, **fields)], actor)[name]
+
+
+def update_model(model: PricedModel, actor: str, **fields: Any) -> PricedModel:
+    """`fields` are a ModelChange's `fields`, with its `aliases`, `effective_from` and `source` among them."""
+    return save_models([_change_of(model.name, **fields)], actor)[model.name]
 
 
 @transaction.atomic
-def update_model(
-    model: PricedModel,
-    actor: str,
-    *,
-    aliases: Collection[str] | None = None,
-    effective_from: datetime | None = None,
-    source: str = "",
-    **changes: Any,
-) -> PricedModel:
-    """Change `description`, `listed` or any of a Definition's fields. Each that is given replaces the old one whole."""
-    db.advisory_lock(PRICE_CHANGES)
-    model = PricedModel.objects.get(pk=model.pk)
-    own: dict[str, Any] = {name: changes.pop(name) for name in ("description", "listed") if name in changes}
-    events.save_changes(model, own, "model.changed", actor, model=model.name)
-    if aliases is not None:
-        _set_aliases(model, set(aliases), actor)
+def save_models(changes: Sequence[ModelChange], actor: str) -> dict[str, PricedModel]:
+    """Make all the changes, in order, or none. A model may be named more than once. Answers the models by name.
 
-    _change_prices(model, changes, effective_from, source, actor)
-    return model
+    Prices are written a table at a time, since a file can have thousands of models.
+    """
+    db.advisory_lock(PRICE_CHANGES)
+    new_names = [change.name for change in changes if change.is_new]
+    _check_names_are_free(new_names, "name")
+    PricedModel.objects.bulk_create(PricedModel(name=name) for name in new_names)
+    models = PricedModel.objects.in_bulk({change.name for change in changes}, field_name="name")
+    edits = PriceEdits(models.values(), actor)
+    for change in changes:
+        if change.name not in models:
+            raise NotFound(_("No price is set for the model %r.") % change.name, "name")
+        model, prices = models[change.name], dict(change.fields)
+        own = {name: prices.pop(name) for name in ("description", "listed") if name in prices}
+        events.save_changes(model, own, "model.changed", actor, model=model.name)
+        if change.aliases is not None:
+            _set_aliases(model, set(change.aliases), actor)
+        edits.change(model, prices, change.effective_from, change.source)
+    edits.save()
+    return models
+
+
+@transaction.atomic
+def cancel_scheduled_change(version: PriceVersion, actor: str) -> None:
+    """What the change would have set is also taken out of those that are scheduled after it."""
+    db.advisory_lock(PRICE_CHANGES)
+    edits = PriceEdits([version.model], actor)
+    edits.cancel(version)
+    edits.save()
 
 
 @transaction.atomic
@@ -108,28 +141,28 @@ def set_exchange_rate(day: date, usd_cny: Decimal, actor: str) -> tuple[Exchange
     return rate, stored is None
 
 
-def _change_prices(
-    model: PricedModel, changes: dict[str, Any], effective_from: datetime | None, source: str, actor: str
-) -> None:
-    now, is_new = db.now(), not model.versions.exists()
-    if effective_from and effective_from < now - MAX_CLOCK_SKEW and not is_new:
-        raise Invalid(_("A price change cannot take effect in the past."), "effective_from")
-    start = now if is_new else max(effective_from or now, now)  # a first version covers all earlier times anyway
-    before = {} if is_new else version_at(model, start).fields
-    after = as_json(parse_definition(before | changes))
-    differing = [name for name in before | after if before.get(name) != after.get(name)]
-    if not differing:
-        return
-    scheduled = {version.effective_from: version for version in model.versions.filter(effective_from__gt=start)}
-    model.versions.create(effective_from=start, fields=after, source=source, actor=actor)
-    detail: dict[str, Any] = {name: {"from": before.get(name), "to": after.get(name)} for name in differing}
-    events.log("price.changed", actor, model=model.name, detail=detail | {"effective_from": start})
-    # A scheduled version is a whole copy. Where it only inherited a field, it must not bring the old value back.
-    for later in scheduled.values():
-        differing = [name for name in differing if later.fields.get(name) == before.get(name)]
-        if differing:
-            fields = as_json(parse_definition(later.fields | {name: after.get(name) for name in differing}))
-            model.versions.create(effective_from=later.effective_from, fields=fields, source=later.source, actor=actor)
+@transaction.atomic
+def delete_exchange_rate(rate: ExchangeRate, actor: str) -> None:
+    """Its days take the rate before it. Calls that are settled keep the rate that they were billed at."""
+    db.advisory_lock(PRICE_CHANGES)
+    deleted, _by_table = ExchangeRate.objects.filter(date=rate.date).delete()
+    if deleted:
+        events.log("exchange_rate.deleted", actor, detail={"date": rate.date, "usd_cny": plain(rate.usd_cny)})
+
+
+def doubts_about_rate(day: date, usd_cny: Decimal) -> list[str]:
+    """A sentence if the rate is far from the last one, as a slip of the point or a rate turned upside down is."""
+    rates = ExchangeRate.objects.order_by("date")
+    last = rates.filter(date__lte=day).last() or rates.first()
+    if last is None or usd_cny <= 0 or abs(usd_cny - last.usd_cny) <= last.usd_cny * MAX_USUAL_RATE_MOVE:
+        return []
+    numbers = {"new": plain(usd_cny), "last": plain(last.usd_cny), "day": last.date.isoformat()}
+    return [_("%(new)s yuan for a dollar is far from %(last)s, the rate of %(day)s.") % numbers]
+
+
+def _change_of(name: str, **fields: Any) -> ModelChange:
+    own = {key: fields.pop(key) for key in ("aliases", "effective_from", "source", "is_new") if key in fields}
+    return ModelChange(name, fields, **own)
 
 
 def _set_aliases(model: PricedModel, wanted: set[str], actor: str) -> None:
@@ -143,5 +176,8 @@ def _set_aliases(model: PricedModel, wanted: set[str], actor: str) -> None:
 
 
 def _check_names_are_free(names: Collection[str], param: str) -> None:
-    if taken := PricedModel.objects.filter(name__in=names).first() or Alias.objects.filter(name__in=names).first():
-        raise Conflict(_("%r is already a model's name or alias.") % taken.name, param)
+    taken = [name for name, count in Counter(names).items() if count > 1]
+    for table in (PricedModel, Alias):
+        taken += table.objects.filter(name__in=names).values_list("name", flat=True)[:1]
+    if taken:
+        raise Conflict(_("%r is already a model's name or alias.") % taken[0], param)

@@ -1,0 +1,63 @@
+from decimal import Decimal
+
+from pricing import below_cost
+from pricing.models import Plan
+from pricing.services import save_plan
+
+
+def warnings_of(site, method, path, body):
+    return site.ok(method, path, body).get("warnings", [])
+
+
+def test_a_plan_that_replaces_a_models_multiplier_is_saved_with_a_warning(site):
+    site.ok("PATCH", "/models/card", {"multiplier": "1.5", "group": "g"})
+    assert warnings_of(site, "POST", "/plans", {"name": "vip", "groups": {"g": "0.8"}}) == [
+        "Members of the plan vip would pay as little as 80% of cost for card."
+    ]
+    assert warnings_of(site, "PATCH", "/plans/vip", {"days": 7}) == []
+    assert warnings_of(site, "PATCH", "/plans/vip", {"groups": {"g": "0.9"}}) == []
+    assert "70% of cost" in warnings_of(site, "PATCH", "/plans/vip", {"groups": {"g": "0.7"}})[0]
+    assert "vip" in warnings_of(site, "PATCH", "/models/cent", {"group": "g"})[0]
+
+
+def test_discounts_memberships_and_the_site_multiplier_warn_too(site):
+    site.ok("PATCH", "/site", {"multiplier": "2"})
+    assert warnings_of(site, "POST", "/accounts", {"id": "alice", "discount": "0.5"}) == []
+    assert warnings_of(site, "POST", "/accounts", {"id": "bob", "discount": "0.4"}) == [
+        "The account bob would pay as little as 80% of cost for card, cent."
+    ]
+    assert "bob" in warnings_of(site, "PATCH", "/accounts/bob", {"discount": "0.3"})[0]
+    site.ok("POST", "/plans", {"name": "vip", "multiplier": "1.5"})
+    assert "alice would pay as little as 75%" in warnings_of(site, "POST", "/memberships", {"account": "alice", "plan": "vip"})[0]
+    assert [warning.partition(" would")[0] for warning in warnings_of(site, "PATCH", "/site", {"multiplier": "0.9"})] == [
+        "Customers with no plan",
+        "The account bob",
+    ]
+
+
+def test_a_time_multiplier_and_a_scheduled_change_count(site):
+    night = {"start": "22:00", "end": "08:00", "output": "0.5"}
+    assert warnings_of(site, "PATCH", "/models/card", {"multiplier": "2", "time_multipliers": [night]}) == []
+    later = {"multiplier": "1.5", "effective_from": "2998-01-01T00:00:00Z"}
+    assert "75% of cost for card" in warnings_of(site, "PATCH", "/models/card", later)[0]
+    free = {"name": "free", "prices": {"per_call": "0"}, "multiplier": "0"}
+    assert warnings_of(site, "POST", "/models", free) == []
+    assert warnings_of(site, "POST", "/models", free | {"name": "gift", "prices": {"per_call": "1"}})
+
+
+def test_a_rehearsal_warns_and_saves_nothing(site):
+    assert below_cost.rehearse(lambda: save_plan(Plan(), "tests", name="vip", multiplier=Decimal("0.5")))
+    assert not Plan.objects.exists()
+
+
+def test_a_rate_far_from_the_last_is_saved_with_a_warning_and_can_be_deleted(site):
+    assert warnings_of(site, "PUT", "/exchange-rates/2026-03-01", {"usd_cny": "7.2"}) == []
+    assert warnings_of(site, "PUT", "/exchange-rates/2026-03-02", {"usd_cny": "7.1"}) == []
+    assert warnings_of(site, "PUT", "/exchange-rates/2026-03-03", {"usd_cny": "0.14"}) == [
+        "0.14 yuan for a dollar is far from 7.1, the rate of 2026-03-02."
+    ]
+    site.ok("POST", "/models", {"name": "usd", "currency": "USD", "prices": {"per_call": "1"}})
+    billed = site.spend(site.account("alice", "99"), model="usd")
+    assert [site.send("DELETE", "/exchange-rates/2026-03-03").status_code for _ in range(2)] == [204, 404]
+    assert site.spend("alice", model="usd")["due"] == "7.100000"
+    assert site.ok("GET", f"/calls/{billed['request_id']}")["lines"][0]["unit_price"] == "0.14"
