@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 import msgspec
@@ -16,7 +16,7 @@ from common.api.views import DetailView, ListView, View
 from common.credentials import CUSTOMER, OPERATOR
 from common.errors import Invalid
 from ledger.fields import YuanField
-from pricing import services
+from pricing import below_cost, services
 from pricing.catalogue import Entry, catalogue, listed_models
 from pricing.definition import Definition
 from pricing.models import ExchangeRate, Membership, Plan, PricedModel, PriceVersion
@@ -63,9 +63,13 @@ class ModelSerializer(ModelChangeSerializer):
 
 class _ModelView(View):
     queryset = MODELS
+    effective_from: datetime | None = None  # a change is answered with the prices that it sets
 
     def get_serializer_context(self) -> dict[str, Any]:
-        return {} if getattr(self, "swagger_fake_view", False) else {"at": db.now()}
+        if getattr(self, "swagger_fake_view", False):
+            return {}
+        now = db.now()
+        return {"at": max(self.effective_from or now, now)}
 
 
 class Models(_ModelView, ListView):
@@ -75,7 +79,10 @@ class Models(_ModelView, ListView):
 
     @extend_schema(responses={201: ModelSerializer})
     def post(self, request: Request) -> Response:
-        return self.answer(services.create_model(actor=self.caller.actor, **self.body()), 201)
+        body = self.body()
+        with below_cost.watch(models=[body["name"]]) as warnings:
+            model = services.create_model(actor=self.caller.actor, **body)
+        return self.answer(model, 201, warnings)
 
 
 class OneModel(_ModelView, DetailView):
@@ -85,9 +92,10 @@ class OneModel(_ModelView, DetailView):
     def patch(self, request: Request, name: str) -> Response:
         """Each field that is sent replaces the old one whole. A change of price makes a new version."""
         changes = self.body()
-        model = services.update_model(self.get_object(), self.caller.actor, **changes)
-        at = max(changes.get("effective_from") or db.now(), db.now())
-        return Response(ModelChangeSerializer(model, context={"at": at}).data)
+        with below_cost.watch(models=[name]) as warnings:
+            model = services.update_model(self.get_object(), self.caller.actor, **changes)
+        self.effective_from = changes.get("effective_from")
+        return self.answer(model, warnings=warnings)
 
 
 class PriceVersionSerializer(StrictModel):
@@ -133,7 +141,9 @@ class Plans(ListView):
 
     @extend_schema(responses={201: PlanSerializer})
     def post(self, request: Request) -> Response:
-        return self.answer(services.save_plan(Plan(), self.caller.actor, **self.body()), 201)
+        with below_cost.watch() as warnings:
+            plan = services.save_plan(Plan(), self.caller.actor, **self.body())
+        return self.answer(plan, 201, warnings)
 
 
 class OnePlan(DetailView):
@@ -142,7 +152,9 @@ class OnePlan(DetailView):
     lookup_field = "name"
 
     def patch(self, request: Request, name: str) -> Response:
-        return self.answer(services.save_plan(self.get_object(), self.caller.actor, **self.body()))
+        with below_cost.watch() as warnings:
+            plan = services.save_plan(self.get_object(), self.caller.actor, **self.body())
+        return self.answer(plan, warnings=warnings)
 
 
 class MembershipEndSerializer(Strict):
@@ -167,7 +179,9 @@ class Memberships(ListView):
         account, plan = find_account(body.pop("account")), Plan.objects.filter(name=body.pop("plan")).first()
         if plan is None:
             raise Invalid("No plan has this name.", "plan")
-        return self.answer(services.grant_plan(account, plan, self.caller.actor, **body), 201)
+        with below_cost.watch(accounts=[account.pk]) as warnings:
+            membership = services.grant_plan(account, plan, self.caller.actor, **body)
+        return self.answer(membership, 201, warnings)
 
 
 class OneMembership(DetailView):
@@ -201,8 +215,16 @@ class OneExchangeRate(View):
     @extend_schema(responses={200: ExchangeRateSerializer, 201: ExchangeRateSerializer})
     def put(self, request: Request, day: str) -> Response:
         """The rate holds from this day, given as YYYY-MM-DD, until the next that has one."""
-        rate, is_new = services.set_exchange_rate(_read_date(day), self.body()["usd_cny"], self.caller.actor)
-        return self.answer(rate, 201 if is_new else 200)
+        dated, usd_cny = _read_date(day), self.body()["usd_cny"]
+        doubts = services.doubts_about_rate(dated, usd_cny)
+        with below_cost.watch() as warnings:
+            rate, is_new = services.set_exchange_rate(dated, usd_cny, self.caller.actor)
+        return self.answer(rate, 201 if is_new else 200, doubts + warnings)
+
+    def delete(self, request: Request, day: str) -> Response:
+        """Its days take the rate before it. Calls that are settled keep their bills."""
+        services.delete_exchange_rate(get_object_or_404(ExchangeRate, date=_read_date(day)), self.caller.actor)
+        return Response(status=204)
 
 
 @extend_schema(responses=Entry)

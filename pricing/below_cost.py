@@ -3,20 +3,20 @@
     with below_cost.watch(models=["gpt-5"]) as warnings:
         update_model(...)
 
-When the block has ended, `warnings` has a sentence for each kind of customer that the change puts below cost, or further
-below it. `rehearse` gives the same sentences and saves nothing.
+When the block has ended, `warnings` has a sentence for each kind of customer that the change puts below cost, or
+further below it. `rehearse` gives the same sentences and saves nothing.
 """
 
-from django.db import transaction
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 from math import floor
 from typing import Literal, NamedTuple
 
+from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
@@ -46,6 +46,11 @@ def watch(models: Collection[str] | None = None, accounts: Collection[str] | Non
     before = _losses(models, accounts)
     yield warnings
     warnings += _sentences(before, _losses(models, accounts))
+
+
+def watch_account(account: str, changed: Collection[str]) -> AbstractContextManager[list[str]]:
+    """As `watch`, for a change to these fields of one account. Most such changes touch no price, and cost nothing."""
+    return watch(accounts=[account]) if "discount" in changed else nullcontext([])
 
 
 def rehearse(
@@ -128,7 +133,7 @@ def _sentences(before: dict[Buyer, Shares], after: dict[Buyer, Shares]) -> list[
 
 def _sentence(buyers: list[Buyer], shares: Shares) -> str:
     kinds = {
-        "standard": _("Customers with no plan%(names)s"),
+        "standard": _("Customers with no plan"),
         "plan": _("Members of the plan %(names)s"),
         "account": _("The account %(names)s"),
     }

@@ -1,7 +1,5 @@
 """Changing prices, plans and rates. Each change goes in the operations log."""
 
-from pricing import schedule
-from pricing.edits import PriceEdits
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,11 +13,11 @@ from django.utils.translation import gettext as _
 from accounts.models import Account
 from common import db
 from common.errors import Conflict, Invalid, NotFound
-from common.limits import MAX_CLOCK_SKEW
 from common.models import PRICE_CHANGES
 from ledger import events
 from ledger.money import plain
-from pricing.definition import as_json, parse_definition
+from pricing import schedule
+from pricing.edits import PriceEdits
 from pricing.models import Alias, ExchangeRate, Membership, Plan, PricedModel, PriceVersion
 
 MAX_PLAN_DAYS = 3660

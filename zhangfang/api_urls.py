@@ -2,11 +2,12 @@
 
 from django.urls import path
 
-from accounts.api import keys, links, site
+from accounts.api import keys, links
 from billing.api import calls, me, owners, parked, reports
 from ledger import api as ledger
 from notices.api import alerts, webhooks
 from pricing import api as pricing
+from pricing import site_api
 from rebates import api as rebates
 from sales.purchases import api as purchases
 from sales.redemption import api as redemption
@@ -30,7 +31,7 @@ urlpatterns = [
     path("plans/<path:name>", pricing.OnePlan.as_view()),
     path("memberships", pricing.Memberships.as_view()),
     path("memberships/<int:pk>", pricing.OneMembership.as_view()),
-    path("site", site.SiteSettings.as_view()),
+    path("site", site_api.SiteSettings.as_view()),
     path("exchange-rates", pricing.ExchangeRates.as_view()),
     path("exchange-rates/<str:day>", pricing.OneExchangeRate.as_view()),
     path("catalogue", pricing.Catalogue.as_view()),

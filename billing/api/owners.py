@@ -7,6 +7,7 @@ from accounts.models import Account, Team
 from common.api.serializers import IdField, Query, StrictModel
 from common.api.views import DetailView, ListView
 from ledger.fields import YuanField
+from pricing import below_cost
 
 ACCOUNTS = Account.objects.select_related("wallet", "team__wallet").order_by("id")
 TEAMS = Team.objects.select_related("wallet").order_by("id")
@@ -41,7 +42,10 @@ class Accounts(ListView):
 
     @extend_schema(responses={201: AccountSerializer})
     def post(self, request: Request) -> Response:
-        return self.answer(owners.create_account(actor=self.caller.actor, **self.body()), 201)
+        body = self.body()
+        with below_cost.watch_account(body["id"], body) as warnings:
+            account = owners.create_account(actor=self.caller.actor, **body)
+        return self.answer(account, 201, warnings)
 
 
 class OneAccount(DetailView):
@@ -50,7 +54,10 @@ class OneAccount(DetailView):
 
     def patch(self, request: Request, pk: str) -> Response:
         """Set `team` to join a team, or to null to leave it."""
-        return self.answer(owners.update_account(self.get_object().pk, self.caller.actor, **self.body()))
+        body = self.body()
+        with below_cost.watch_account(pk, body) as warnings:
+            account = owners.update_account(self.get_object().pk, self.caller.actor, **body)
+        return self.answer(account, warnings=warnings)
 
 
 class TeamChangeSerializer(StrictModel):

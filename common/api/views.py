@@ -1,6 +1,6 @@
 """What every DRF route shares: who may call it, its query string and its paging."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, cast
 
 from django.db.models import QuerySet
@@ -75,8 +75,10 @@ class View(generics.GenericAPIView):
     def filter_queryset(self, queryset: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
         return queryset.filter(**self.filters())
 
-    def answer(self, instance: Any, status: int = 200) -> Response:
-        return Response(self.get_serializer(instance).data, status)
+    def answer(self, instance: Any, status: int = 200, warnings: Sequence[str] = ()) -> Response:
+        """`warnings` are for a change that was made as asked, but is probably a mistake."""
+        data = self.get_serializer(instance).data
+        return Response({**data, "warnings": warnings} if warnings else data, status)
 
 
 class ListView(View, generics.ListAPIView):

@@ -28,8 +28,13 @@ def test_discounts_memberships_and_the_site_multiplier_warn_too(site):
     ]
     assert "bob" in warnings_of(site, "PATCH", "/accounts/bob", {"discount": "0.3"})[0]
     site.ok("POST", "/plans", {"name": "vip", "multiplier": "1.5"})
-    assert "alice would pay as little as 75%" in warnings_of(site, "POST", "/memberships", {"account": "alice", "plan": "vip"})[0]
-    assert [warning.partition(" would")[0] for warning in warnings_of(site, "PATCH", "/site", {"multiplier": "0.9"})] == [
+    assert (
+        "alice would pay as little as 75%"
+        in warnings_of(site, "POST", "/memberships", {"account": "alice", "plan": "vip"})[0]
+    )
+    assert [
+        warning.partition(" would")[0] for warning in warnings_of(site, "PATCH", "/site", {"multiplier": "0.9"})
+    ] == [
         "Customers with no plan",
         "The account bob",
     ]

@@ -5,6 +5,7 @@ from accounts.models import Site
 from accounts.site import update_site
 from common.api.serializers import StrictModel
 from common.api.views import View
+from pricing import below_cost
 
 
 class SiteSerializer(StrictModel):
@@ -20,4 +21,6 @@ class SiteSettings(View):
         return self.answer(Site.current())
 
     def patch(self, request: Request) -> Response:
-        return self.answer(update_site(self.caller.actor, **self.body()))
+        with below_cost.watch() as warnings:
+            site = update_site(self.caller.actor, **self.body())
+        return self.answer(site, warnings=warnings)
