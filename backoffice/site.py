@@ -10,6 +10,7 @@ from accounts.site import update_site
 from backoffice.base import EditPage, Facts, ReadOnlyAdmin
 from backoffice.base.blocks import columns_of
 from backoffice.base.model_admin import ListPage
+from backoffice.prices.below_cost import AsksBelowCost
 from common.forms import FactorField
 
 
@@ -28,7 +29,7 @@ class SitePage(ListPage):
         yield Facts(columns_of(Site, SiteForm.base_fields), Site.current())
 
 
-class EditSite(EditPage):
+class EditSite(AsksBelowCost, EditPage):
     permission, of_row, form_class = "accounts.change_site", False, SiteForm
 
     def initial(self) -> dict[str, Any]:

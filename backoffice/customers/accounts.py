@@ -17,6 +17,7 @@ from backoffice.customers.keys import AddKey, keys_of
 from backoffice.customers.owners import BALANCE, Adjust, TopUp, cap_text, latest_events
 from backoffice.customers.rebates import invitees_of
 from backoffice.money.statements import StatementPage
+from backoffice.prices.below_cost import AsksAboutAccount
 from backoffice.sales.plans import GrantPlan, memberships_of
 from common.forms import FactorField, IdField
 from ledger.forms import YuanField
@@ -95,7 +96,7 @@ class DiscountForm(forms.Form):
     discount = FactorField(label=_("discount"), most=1, help_text=_("1 is the full price; 0.8 takes a fifth off."))
 
 
-class SetDiscount(EditAccount):
+class SetDiscount(AsksAboutAccount, EditAccount):
     slug, title, icon = "discount", _("Set the discount"), "percent"
     permission, form_class = "pricing.change_membership", DiscountForm  # a discount is a price, as a plan is
 

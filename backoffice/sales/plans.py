@@ -26,6 +26,7 @@ from backoffice.base import (
     url_of,
 )
 from backoffice.base.columns import account_column, yuan_column
+from backoffice.prices.below_cost import AsksAboutAccount, AsksBelowCost
 from common import db
 from common.forms import CountField, FactorField, IdField, MomentField
 from ledger.forms import YuanField
@@ -61,7 +62,7 @@ def _save_plan(plan: Plan, actor: str, values: dict[str, Any]) -> Plan:
     return services.save_plan(plan, actor, **own)
 
 
-class AddPlan(ActionPage):
+class AddPlan(AsksBelowCost):
     slug, title, icon = "add", _("New VIP plan"), "add"
     permission, form_class = "pricing.add_plan", PlanForm
 
@@ -70,7 +71,7 @@ class AddPlan(ActionPage):
         return _("Saved.")
 
 
-class EditPlan(EditPage):
+class EditPlan(AsksBelowCost, EditPage):
     permission, form_class = "pricing.change_plan", PlanForm
 
     def initial(self) -> dict[str, Any]:
@@ -169,7 +170,7 @@ class MembershipAdmin(ReadOnlyAdmin):
         return super().get_queryset(request).select_related("plan")
 
 
-class GrantPlan(ActionPage):
+class GrantPlan(AsksAboutAccount):
     slug, title, icon = "vip", _("Grant VIP"), "workspace_premium"
     permission, of_row, form_class = "pricing.add_membership", True, GrantForm
 
