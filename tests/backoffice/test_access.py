@@ -22,7 +22,7 @@ MAY = {
     """,
     "pricing": """
         pricedmodel.add pricedmodel.prices plan.add plan.edit account.vip account.discount membership.edit
-        membership.end exchangerate.add site.edit
+        membership.end exchangerate.add exchangerate.delete site.edit
     """,
 }
 CORE = {"ledger", "accounts", "wallets", "pricing", "rebates", "billing", "axes"}
