@@ -2,12 +2,14 @@
 
 import hashlib
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from django.core import signing
+from django.db import transaction
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -29,6 +31,14 @@ class Preview:
     warnings: Sequence[Any] = ()
     terms: Any = None  # compared by its repr
     pinned: Any = None  # JSON that `perform` gets back as it was shown, such as the id of the newest row counted
+
+
+@contextmanager
+def rehearsal() -> Iterator[None]:
+    """What is written inside is undone, so a preview can call a quick service to learn its result or its refusal."""
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
 
 
 class Confirmation:

@@ -9,14 +9,16 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Owner
-from backoffice.base import ActionPage, Column, Figure, Figures, Table, link_to, url_of
+from backoffice.base import ActionPage, Column, Figure, Figures, Preview, Table, joined, link_to, url_of
 from backoffice.base.columns import yuan_column
+from backoffice.base.confirming import rehearsal
 from backoffice.log import events
 from common.forms import IdField, NoteField
 from ledger.forms import YuanField
 from ledger.models import Event, Transfer
 from ledger.templatetags.money import yuan
 from wallets import topups
+from wallets.references import top_up_by_hand
 
 MOVE_MONEY = "ledger.add_transfer"
 BALANCE = yuan_column(_("balance"), "wallet.balance_micro")
@@ -51,31 +53,44 @@ class AdjustmentForm(forms.Form):
 
 class _Posting(ActionPage):
     permission, of_row = MOVE_MONEY, True
+    done: Any
+
+    def post_transfer(self, **given: Any) -> tuple[Transfer, bool]:
+        raise NotImplementedError
 
     def blocks(self) -> Iterable[Any]:
         yield Figures([Figure(_("balance"), yuan(self.row.wallet.balance_micro), self.row.name)])
 
-    def outcome(self, transfer: Transfer, is_new: bool, done: Any) -> str:
-        message = done if is_new else _("%(amount)s was already posted under this reference, and was not posted again.")
-        return message % {"amount": yuan(transfer.amount_micro), "balance": yuan(transfer.balance_micro)}
+    def preview(self, form: forms.Form) -> Preview | None:
+        with rehearsal():
+            transfer, is_new = self.post_transfer(**form.cleaned_data)
+        figures = [
+            Figure(_("amount"), yuan(transfer.amount_micro), joined([self.row.pk, self.row.name], " · ")),
+            Figure(_("new balance"), yuan(transfer.balance_micro)),
+        ]
+        return Preview([Figures(figures)]) if is_new else None
+
+    def perform(self, form: forms.Form) -> str:
+        transfer, is_new = self.post_transfer(**form.cleaned_data)
+        replayed = _("%(amount)s was already posted under this reference, and was not posted again.")
+        amounts = {"amount": yuan(transfer.amount_micro), "balance": yuan(transfer.balance_micro)}
+        return (self.done if is_new else replayed) % amounts
 
 
 class TopUp(_Posting):
     slug, title, icon, form_class = "topup", _("Top up"), "add_card", TopUpForm
+    done = _("Topped up %(amount)s. The balance is %(balance)s.")
 
-    def perform(self, form: TopUpForm) -> str:
-        given = form.cleaned_data
-        posted = topups.top_up(self.row, given["amount"], given["reference"], self.actor, note=given["note"])
-        return self.outcome(*posted, _("Topped up %(amount)s. The balance is %(balance)s."))
+    def post_transfer(self, **given: Any) -> tuple[Transfer, bool]:
+        return top_up_by_hand(self.row, given["amount"], given["reference"], self.actor, note=given["note"])
 
 
 class Adjust(_Posting):
     slug, title, icon, form_class = "adjust", _("Adjust"), "exposure", AdjustmentForm
+    done = _("Adjusted by %(amount)s. The balance is %(balance)s.")
 
-    def perform(self, form: AdjustmentForm) -> str:
-        given = form.cleaned_data
-        posted = topups.adjust(self.row, given["amount"], given["reference"], self.actor, reason=given["reason"])
-        return self.outcome(*posted, _("Adjusted by %(amount)s. The balance is %(balance)s."))
+    def post_transfer(self, **given: Any) -> tuple[Transfer, bool]:
+        return topups.adjust(self.row, given["amount"], given["reference"], self.actor, reason=given["reason"])
 
 
 def latest_events(request: HttpRequest, owner: Owner) -> list[Table]:

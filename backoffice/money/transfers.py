@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.translation import gettext_lazy as _
 
@@ -17,9 +17,12 @@ from common.forms import IdField
 from ledger.models import Kind, Transfer
 from ledger.money import to_yuan
 from ledger.templatetags.money import yuan
+from wallets.references import transfers_like
 
 
 class TransferFilter(PeriodFilter):
+    lookups = {"reference": lambda reference: Q(pk__in=transfers_like([reference]))}
+
     kind = forms.ChoiceField(label=_("kind"), choices=[kind for kind in Kind.choices if kind[0] != Kind.CHARGE])
     account = IdField(label=_("account"))
     team = IdField(label=_("team"))

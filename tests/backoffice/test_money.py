@@ -22,11 +22,48 @@ def test_amounts_read_as_yuan_with_every_decimal_that_counts():
 def test_a_top_up_form_sent_many_times_at_once_credits_once(site, root, kind):
     getattr(site, kind)("acme")
     form = Form(root, f"/admin/accounts/{kind}/acme/topup/")
-    at_once(lambda _: root.post(form.url, form.values | {"amount": "12.5"}), range(4))
+    confirmed, in_another_tab = form.previewed(amount="12.5"), form.previewed(amount="12.5")
+    at_once(lambda tab: root.post(form.url, tab.values), [confirmed, in_another_tab] * 2)
+    assert "acted on once" in confirmed.save().text
     assert "was not posted again" in form.save(amount="12.5").text
     assert site.balance("acme", kind) == Decimal("12.5")
     Form(root, form.url).save(amount="12.5")
     assert site.balance("acme", kind) == 25
+
+
+@pytest.mark.parametrize(
+    ("page", "typed", "shown"), [("topup", "100。50", "¥100.50"), ("adjust", "－１。５", "-¥1.50")]
+)
+def test_money_moves_only_once_its_amount_and_the_new_balance_are_confirmed(site, root, page, typed, shown):
+    site.account("alice", "10")
+    after = 10 + Decimal(shown.replace("¥", ""))
+    asked = Form(root, f"{ALICE}{page}/").previewed(amount=typed, reason="typo")
+    assert f"Amount {shown} alice New balance ¥{after}" in text_of(asked.response)
+    assert "New balance ¥17.00" in text_of(asked.previewed(amount="7").response)  # another amount is asked anew
+    assert site.balance("alice") == 10
+    asked.save()
+    assert site.balance("alice") == after
+
+
+@pytest.mark.parametrize("spelling", ["bk001", "ＢＫ００１", "BK 001", "BK\u3000001\u200b", "BK001"])
+def test_a_typed_reference_in_another_spelling_is_held_back_but_the_apis_is_exact(site, root, spelling):
+    site.account("alice")
+    site.top_up("600", account=site.account("bob"), reference="BK001")
+    [error] = errors_of(Form(root, f"{ALICE}topup/").send(amount="600", reference=spelling))
+    assert "¥600.00 to bob" in error and "“BK001”" in error
+    assert "Total ¥600.00" in text_of(root.get("/admin/ledger/transfer/", {"reference": spelling}))
+    site.top_up("1", account="alice", reference="bk001")
+    assert site.balance("alice") == 1
+
+
+def test_spellings_of_one_reference_confirmed_at_once_credit_once(site, root):
+    spellings = ["ＢＫ　１", "bk1", "BK1", "B K1", "Bk1", "bK1"]
+    tabs = [
+        Form(root, f"/admin/accounts/account/{site.account(f'a{n}')}/topup/").previewed(amount="5", reference=spelling)
+        for n, spelling in enumerate(spellings)
+    ]
+    at_once(lambda tab: root.post(tab.url, tab.values), tabs)
+    assert Transfer.objects.count() == 1
 
 
 def test_a_wrong_amount_is_named_and_moves_nothing(site, root):

@@ -32,8 +32,10 @@ def test_an_operators_day(site, page):
 
     find(page, "alice")
     content.get_by_role("link", name="Top up").click()
-    page.get_by_label("Amount").fill("50")
+    page.get_by_label("Amount").press_sequentially("５0。0")
     page.get_by_role("button", name="Top up").dblclick()
+    expect(page.locator(".zf-preview")).to_contain_text("New balance ¥50.00")
+    page.get_by_role("button", name="Confirm").dblclick()
     expect(page.get_by_text("The balance is ¥50.00")).to_be_visible()
     assert site.balance("alice") == 50
 
