@@ -2,11 +2,12 @@ import csv
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import argon2
 import bcrypt
 import pytest
 
 from accounts.logins import set_password, use_password
-from accounts.models import Account, ApiKey
+from accounts.models import Account, ApiKey, Login
 from ledger.models import Event, Transfer
 from pricing.models import PriceVersion
 from tests.imports.running import run, write_json
@@ -127,6 +128,14 @@ def test_a_later_run_brings_a_password_only_to_a_customer_who_has_no_login(move)
     move(users=[user(1, "alice"), user(2, "bob")])
     assert use_password("alice", "an old password", "127.0.0.1")
     assert use_password("bob", "chosen here", "127.0.0.1")
+
+
+def test_an_argon2id_password_goes_on_working_unless_checking_it_would_stall_the_site(move):
+    hashed = argon2.PasswordHasher(time_cost=1, memory_cost=1024, parallelism=1).hash("an old password")
+    move(users=[user(1, "alice", password=hashed), user(2, "bob", password=hashed.replace("m=1024", "m=4000000"))])
+    assert not use_password("alice", "a guess", "127.0.0.1")
+    assert use_password("alice", "an old password", "127.0.0.1")
+    assert list(Login.objects.values_list("pk", flat=True)) == ["alice"]
 
 
 def test_customers_keep_their_passwords_and_administrators_do_not(move):
