@@ -2,13 +2,15 @@
 
 import os
 import re
+import secrets
 import shlex
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 import psutil
@@ -30,6 +32,18 @@ def eventually(condition, what):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+@contextmanager
+def empty_database(options=""):
+    """The address of a new database on the tests' own server."""
+    name, server = f"empty_{secrets.token_hex(4)}", urlsplit(os.environ["DATABASE_URL"])
+    with psycopg.connect(server.geturl(), autocommit=True) as link:
+        link.execute(f"CREATE DATABASE {name} {options}")
+        try:
+            yield server._replace(path=name).geturl()
+        finally:
+            link.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def read_metrics(text):
@@ -106,7 +120,9 @@ class Installation:
         )
 
     def api(self, method, path, **body):
-        return self.operator.request(method, path, json=body or None).raise_for_status().json()
+        response = self.operator.request(method, path, json=body or None)
+        assert response.is_success, response.text
+        return response.json()
 
     def metrics(self):
         return read_metrics(self.operator.get(f"{self.url}/metrics").raise_for_status().text)
