@@ -10,15 +10,19 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from accounts.models import Account, Login, SignInLink, new_stamp
 from accounts.throttle import attempts
 from accounts.tokens import hashed
 from common import db
+from common.errors import Invalid
 from ledger import events
 
 LINK_SECONDS = 600
 MAX_LINK_SECONDS = 24 * 3600
+LINK_STANDS_FOR_PASSWORD = timedelta(hours=1)
 
 # In one attempts.WINDOW. The limit on an account is the looser, so that a stranger cannot easily lock its owner out.
 GUESSES_FROM_AN_ADDRESS_AT_AN_ACCOUNT = 5
@@ -58,14 +62,16 @@ def use_link(secret: str) -> Login | None:
 
 def use_password(account_id: str, password: str, address: str) -> Login | None:
     """Throttled. An unknown account is answered as a wrong password is."""
+    login = Login.objects.filter(pk=account_id).exclude(password="").first()
+    # Guesses count against one password, so that a new one starts with none.
+    target = f"{account_id} {login.stamp if login else ''}"
     limits = {
         f"address {address}": GUESSES_FROM_AN_ADDRESS,
-        f"pair {address} {account_id}": GUESSES_FROM_AN_ADDRESS_AT_AN_ACCOUNT,
-        f"account {account_id}": GUESSES_AT_AN_ACCOUNT,
+        f"pair {address} {target}": GUESSES_FROM_AN_ADDRESS_AT_AN_ACCOUNT,
+        f"account {target}": GUESSES_AT_AN_ACCOUNT,
     }
     for name, limit in limits.items():
         attempts.count(name, limit)
-    login = Login.objects.filter(pk=account_id).exclude(password="").first()
     if login is None:
         make_password(password)  # to take as long
         return None
@@ -84,6 +90,22 @@ def has_password(account: Account) -> bool:
     return Login.objects.filter(account=account).exclude(password="").exists()
 
 
+def must_give_password(account: Account, link_used_at: datetime | None) -> bool:
+    """Before a change that could lock the owner out. Someone who has just come by a link may have forgotten it."""
+    came_by_link = link_used_at is not None and timezone.now() - link_used_at < LINK_STANDS_FOR_PASSWORD
+    return has_password(account) and not came_by_link
+
+
+def confirm_password(account: Account, password: str, address: str) -> None:
+    if not use_password(account.pk, password, address):
+        raise Invalid(_("This is not your current password."), "current")
+
+
+def account_in_session(account_id: str, stamp: str) -> Account | None:
+    """None once the session's stamp has been replaced."""
+    return Account.objects.select_related("wallet", "team__wallet").filter(pk=account_id, login__stamp=stamp).first()
+
+
 @transaction.atomic
 def set_password(account: Account, password: str, actor: str) -> Login:
     """Also ends every session and unused link."""
@@ -93,6 +115,6 @@ def set_password(account: Account, password: str, actor: str) -> Login:
 def _replace_login(account: Account, password_hash: str, event: str, actor: str) -> Login:
     SignInLink.objects.filter(account=account).delete()
     events.log(event, actor, account=account.pk)
-    return Login.objects.update_or_create(account=account, defaults={"password": password_hash, "stamp": new_stamp()})[
-        0
-    ]
+    replacement = {"password": password_hash, "stamp": new_stamp()}
+    login, _is_new = Login.objects.update_or_create(account=account, defaults=replacement)
+    return login

@@ -4,18 +4,20 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from accounts.models import Account, Team, TeamInvitation
-from accounts.owners import update_account
+from accounts.owners import find_account, update_account
+from accounts.throttle import attempts
 from common import db
 from common.errors import Invalid, NotFound
 from ledger import events
 
 INVITATION_LIFE = timedelta(days=7)
 MAX_OPEN_INVITATIONS = 100
+INVITATIONS_A_WINDOW = 100
 
 
 def open_invitations() -> QuerySet[TeamInvitation]:
@@ -26,9 +28,14 @@ def open_invitations() -> QuerySet[TeamInvitation]:
     return standing.filter(expires_at__gt=Now()).select_related("team").order_by("id")
 
 
-@transaction.atomic
+def invitations_to_end(account: Account) -> QuerySet[TeamInvitation]:
+    """Those that this customer may decline or withdraw."""
+    return open_invitations().filter(Q(invitee=account) | Q(team__owner=account))
+
+
 def invite(team: Team, invitee_id: str, actor: str, *, cap_micro: int | None, cap_period: str) -> None:
     """The cap holds from the moment of joining. Inviting again replaces the first invitation."""
+    attempts.count(f"invitations {team.pk}", INVITATIONS_A_WINDOW)
     _require_active_owner(team.pk)
     invitee = Account.objects.filter(pk=invitee_id).first()
     if invitee is None:
@@ -38,8 +45,9 @@ def invite(team: Team, invitee_id: str, actor: str, *, cap_micro: int | None, ca
     if open_invitations().filter(team=team).exclude(invitee=invitee)[MAX_OPEN_INVITATIONS - 1 :].exists():
         raise Invalid(_("A team can have at most %d open invitations.") % MAX_OPEN_INVITATIONS)
     terms = {"cap_micro": cap_micro, "cap_period": cap_period, "expires_at": db.now() + INVITATION_LIFE}
-    TeamInvitation.objects.update_or_create(team=team, invitee=invitee, defaults=terms | {"inviter": team.owner})
-    events.log("team.invited", actor, account=invitee.pk, team=team.pk)
+    with transaction.atomic():
+        TeamInvitation.objects.update_or_create(team=team, invitee=invitee, defaults=terms | {"inviter": team.owner})
+        events.log("team.invited", actor, account=invitee.pk, team=team.pk)
 
 
 @transaction.atomic
@@ -64,6 +72,15 @@ def set_cap(member: Account, actor: str, *, cap_micro: int | None, cap_period: s
     _require_active_owner(member.team_id)
     _locked(pk=member.pk, team=member.team_id)
     update_account(member.pk, actor, team_cap_micro=cap_micro, team_cap_period=cap_period)
+
+
+@transaction.atomic
+def place_member(team: Team, account_id: str, actor: str, *, team_cap_micro: int | None, team_cap_period: str) -> None:
+    """An operator adds a member, or caps one. It never takes anyone out of another team unawares."""
+    account = _locked(pk=find_account(account_id).pk)
+    if account.team_id not in (None, team.pk):
+        raise Invalid(_("That account is in another team."), "account")
+    update_account(account.pk, actor, team_id=team.pk, team_cap_micro=team_cap_micro, team_cap_period=team_cap_period)
 
 
 @transaction.atomic

@@ -39,6 +39,7 @@ class Form(forms.Form):
     """`{{ form }}` renders it in the console's style."""
 
     template_name = "console/form.html"
+    field_for_param: dict[str, str] = {}  # where a service's name for a value is not the field's
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -50,7 +51,9 @@ class Form(forms.Form):
         try:
             yield
         except Refusal as refusal:
-            self.add_error(refusal.param if refusal.param in self.fields else None, refusal.message)
+            param = refusal.param or ""
+            field = self.field_for_param.get(param, param)
+            self.add_error(field if field in self.fields else None, refusal.message)
 
 
 class PeriodForm(Form, Days):
@@ -65,6 +68,7 @@ class CapForm(Form):
         required=False,
         min_value=0,
         widget=NumberInput({"placeholder": _("No cap")}),
+        help_text=_("It is checked as each call starts, so calls already under way can take spending past it."),
     )
     cap_period = forms.ChoiceField(
         label=_("The cap applies"),

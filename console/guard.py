@@ -1,26 +1,40 @@
 """Who is signed in to the console."""
 
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.middleware.csrf import rotate_token
 from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
+from accounts import logins
 from accounts.models import Account, Login
+from rebates.services import is_invite_code
 
 SESSION_KEY = "customer"
+LINK_USED_AT = "link used at"
+INVITE_COOKIE = "invite"
+INVITE_KEPT_FOR = timedelta(days=30)
 
 View = Callable[..., HttpResponseBase]
 
 
-def start_session(request: HttpRequest, login: Login) -> None:
+def start_session(request: HttpRequest, login: Login, *, by_link: bool = False) -> None:
     request.session.cycle_key()
     request.session[SESSION_KEY] = [login.pk, login.stamp]
+    request.session[LINK_USED_AT] = timezone.now().isoformat() if by_link else None
     rotate_token(request)
+
+
+def must_give_password(request: HttpRequest, account: Account) -> bool:
+    link_used_at = request.session.get(LINK_USED_AT)
+    return logins.must_give_password(account, datetime.fromisoformat(link_used_at) if link_used_at else None)
 
 
 def end_session(request: HttpRequest) -> None:
@@ -44,9 +58,11 @@ def public_page(view: View) -> View:
         try:
             if any("\0" in str(part) for part in path.values()):  # PostgreSQL cannot even look for it
                 raise Http404
-            return view(request, account, **path)
+            response = view(request, account, **path)
         except Http404:
-            return render(request, "console/not_found.html", status=404)
+            response = render(request, "console/not_found.html", status=404)
+        _keep_invite_code(request, response)
+        return response
 
     return page
 
@@ -72,5 +88,17 @@ def no_such_page(request: HttpRequest, account: Account | None) -> HttpResponseB
 def _signed_in(request: HttpRequest) -> Account | None:
     if SESSION_KEY not in request.session:
         return None
-    account_id, stamp = request.session[SESSION_KEY]
-    return Account.objects.select_related("wallet", "team__wallet").filter(pk=account_id, login__stamp=stamp).first()
+    return logins.account_in_session(*request.session[SESSION_KEY])
+
+
+def invite_code(request: HttpRequest) -> str:
+    """From the invite link that this visitor opened last."""
+    return request.GET.get("invite") or request.COOKIES.get(INVITE_COOKIE, "")
+
+
+def _keep_invite_code(request: HttpRequest, response: HttpResponseBase) -> None:
+    """A visitor looks around before signing up, or comes back another day."""
+    code = request.GET.get("invite", "").strip()
+    if request.method == "GET" and is_invite_code(code):
+        is_secure = settings.SESSION_COOKIE_SECURE
+        response.set_cookie(INVITE_COOKIE, code, INVITE_KEPT_FOR, secure=is_secure, httponly=True, samesite="Lax")

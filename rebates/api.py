@@ -27,7 +27,7 @@ class _InviterView(View):
 class InviteeSerializer(Strict):
     invitee = IdField(source="id")
     joined_at = TimeField(source="created_at")
-    earned = YuanField(source="earned_micro")
+    earned = YuanField(source="earned_micro", allow_null=True, help_text="A customer gets null for a teammate")
 
 
 class Rebates(_InviterView, ListView):
@@ -37,7 +37,7 @@ class Rebates(_InviterView, ListView):
     queryset = Account.objects.all()
 
     def filter_queryset(self, queryset: Any) -> Any:
-        return services.invitees(self.inviter().pk)
+        return services.invitees(self.inviter().pk, for_customer=self.caller.role == CUSTOMER)
 
 
 class InvitationSerializer(Strict):
@@ -50,13 +50,13 @@ class Invitation(_InviterView):
     serializer_class = InvitationSerializer
 
     def get(self, request: Request) -> Response:
-        """An account's invite code, the rate now offered, and all that it has earned."""
+        """An account's invite code, the rate now offered, and all that it has earned. A customer's sum omits teammates."""
         inviter = self.inviter()
         return self.answer(
             {
                 "invite_code": services.invite_code(inviter),
                 "rebate_rate": Site.current().rebate_rate,
-                "earned": services.total_earned(inviter.pk),
+                "earned": services.total_earned(inviter.pk, for_customer=self.caller.role == CUSTOMER),
             }
         )
 

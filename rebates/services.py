@@ -3,14 +3,14 @@
 import secrets
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 from django.db import connection, transaction
-from django.db.models import QuerySet, Sum
+from django.db.models import BigIntegerField, Case, F, QuerySet, Sum, When
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
-from accounts.models import Account
+from accounts.models import Account, Team
 from accounts.owners import update_account
 from common import db
 from common.decimals import EXACT
@@ -18,7 +18,7 @@ from common.errors import Invalid
 from ledger.books import Books
 from ledger.locking import with_wallets
 from ledger.models import Kind
-from rebates.models import Accrual, Earning, InviteCode, Payable
+from rebates.models import Accrual, InviteCode, Payable
 
 CODE_ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"  # no 0, O, 1 or I
 CODE_LENGTH = 10
@@ -48,6 +48,10 @@ def invite_code(account: Account) -> str:
     return InviteCode.objects.get_or_create(account=account, defaults={"code": code})[0].code
 
 
+def is_invite_code(code: str) -> bool:
+    return code.isalnum() and InviteCode.objects.filter(code=code.upper()).exists()
+
+
 def inviter_with_code(code: str) -> str:
     """The id of the account that this code belongs to."""
     if found := InviteCode.objects.filter(code=code.strip().upper()).first():
@@ -59,14 +63,27 @@ def accept_invitation(account_id: str, code: str, actor: str) -> Account:
     return update_account(account_id, actor, inviter_id=inviter_with_code(code))
 
 
-def total_earned(inviter_id: str) -> int:
-    return Earning.objects.filter(invitee__inviter=inviter_id).aggregate(all=Sum("earned_micro", default=0))["all"]
+def total_earned(inviter_id: str, *, for_customer: bool = False) -> int:
+    shown = invitees(inviter_id, for_customer=for_customer)
+    return int(shown.aggregate(all=Sum("earned_micro", default=0))["all"])
 
 
-def invitees(inviter_id: str) -> QuerySet[Account, Any]:
-    """The accounts that someone invited, each with its `earned_micro`."""
-    invited = Account.objects.filter(inviter_id=inviter_id)
-    return invited.annotate(earned_micro=Coalesce("earning__earned_micro", 0)).order_by("id")
+def invitees(inviter_id: str, *, for_customer: bool = False) -> QuerySet[Account, Any]:
+    """The accounts that someone invited, each with its `earned_micro`. For their own eyes, a teammate's is None."""
+    earned: Any = Coalesce("earning__earned_micro", 0)
+    if for_customer:
+        earned = Case(When(team=F("inviter__team"), then=None), default=earned, output_field=BigIntegerField())
+    return Account.objects.filter(inviter_id=inviter_id).annotate(earned_micro=earned).order_by("id")
+
+
+def inviter_relation(account: Account, team: Team | None = None) -> Literal["owner", "teammate", "outsider"] | None:
+    """What the account's inviter is to it, in its own team or in one that it may join. That decides what they learn."""
+    team = team or account.team
+    if account.inviter is None:
+        return None
+    if team is None or account.inviter.team_id != team.pk:
+        return "outsider"
+    return "owner" if team.owner_id == account.inviter_id else "teammate"
 
 
 def rebate_for(rate: Decimal, team_micro: int, personal_micro: int, inviter_is_teammate: bool) -> int:

@@ -7,16 +7,18 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from accounts import owners
-from accounts.models import Account, Team
+from accounts import owners, teams
+from accounts.models import Account, Period, Team
 from backoffice.base import ActionPage, EditPage, Figure, Figures, FilterForm, ReadOnlyAdmin, Table, url_of
-from backoffice.base.columns import account_column
+from backoffice.base.blocks import ROWS_A_PANEL, Column, link
+from backoffice.base.columns import account_column, yuan_column
 from backoffice.calls.log import latest_calls
-from backoffice.customers.accounts import STATE, TEAM_CAP
+from backoffice.customers.accounts import STATE, TEAM_CAP, TeamChoiceForm
 from backoffice.customers.owners import BALANCE, Adjust, TopUp, latest_events
 from backoffice.money.statements import StatementPage
 from common.forms import IdField
 from ledger.templatetags.money import yuan
+from wallets.members import spending_of, total_spending
 
 OWNER = account_column("owner_id", _("owner"))
 
@@ -60,11 +62,32 @@ class EditTeam(EditPage):
         owners.update_team(self.row.pk, self.actor, **changes)
 
 
+class MemberForm(forms.Form):
+    account = IdField(label=_("account"), help_text=_("An account id. Name a present member to change their cap."))
+    team_cap_micro = TeamChoiceForm.base_fields["team_cap_micro"]
+    team_cap_period = TeamChoiceForm.base_fields["team_cap_period"]
+
+
+class AddMember(ActionPage):
+    slug, title, icon = "member", _("Add or cap a member"), "person_add"
+    permission, of_row, form_class = "accounts.change_account", True, MemberForm
+
+    def initial(self) -> dict[str, Any]:
+        asked = self.request.GET.get("account", "").replace("\0", "")
+        if member := self.row.members.filter(pk=asked).first():
+            return vars(member) | {"account": member.pk}
+        return {"team_cap_period": Period.MONTHLY}
+
+    def perform(self, form: MemberForm) -> Any:
+        teams.place_member(self.row, form.cleaned_data.pop("account"), self.actor, **form.cleaned_data)
+        return _("Saved.")
+
+
 @admin.register(Team)
 class TeamAdmin(ReadOnlyAdmin):
     ordering = ["id"]
     filter_form = TeamFilter
-    pages = [AddTeam, TopUp, Adjust, EditTeam, StatementPage]
+    pages = [AddTeam, TopUp, Adjust, EditTeam, AddMember, StatementPage]
     panels = [latest_calls, latest_events]
     columns = ["id", "name", BALANCE, OWNER, "created_at"]
     facts = ["name", OWNER, "created_at"]
@@ -73,8 +96,26 @@ class TeamAdmin(ReadOnlyAdmin):
         return super().get_queryset(request).select_related("wallet")
 
     def row_blocks(self, request: HttpRequest, team: Team) -> Iterator[Any]:
-        yield Figures([Figure(_("Team wallet"), yuan(team.wallet.balance_micro))])
+        total = total_spending(team)
+        yield Figures(
+            [
+                Figure(_("Team wallet"), yuan(team.wallet.balance_micro)),
+                Figure(_("members"), total.members),
+                Figure(_("Paid for its members this month"), yuan(total.month_micro)),
+            ]
+        )
         yield from super().row_blocks(request, team)
         if request.user.has_perm("accounts.view_account"):
-            columns: list[Any] = [account_column("pk"), "name", "pay_from", TEAM_CAP, STATE]
-            yield from Table.first_of(columns, team.members.order_by("id"), _("members"), url_of(Account, team=team.pk))
+            yield from members_of(request, team)
+
+
+def members_of(request: HttpRequest, team: Team) -> Iterator[Table]:
+    members = team.members.order_by("id")
+    spent = {each.account.pk: each.month_micro for each in spending_of(team, members[:ROWS_A_PANEL])}
+    month = yuan_column(_("From the team wallet this month"), lambda member: spent.get(member.pk))
+    columns: list[Any] = [account_column("pk"), "name", "pay_from", month, TEAM_CAP, STATE]
+    if AddMember.allows(request):
+        columns += [
+            Column("", lambda member: link(url_of(Team, team.pk, "member", account=member.pk), _("Set the cap")))
+        ]
+    yield from Table.first_of(columns, members, _("members"), url_of(Account, team=team.pk))

@@ -32,6 +32,12 @@ def figure(micro: int) -> str:
 
 
 @register.filter
+def roughly(micro: int) -> str:
+    """An estimate, to the fen unless that would leave nothing of it."""
+    return yuan(micro, 2) if micro >= MICRO // 100 else yuan(micro)
+
+
+@register.filter
 def price(amount: str | None, counter: str) -> str:
     """Two decimals for tokens and three for a call, and more where a small price would lose its digits."""
     if amount is None:

@@ -8,10 +8,12 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account
-from billing import call_log, exports
+from billing import call_log, exports, spending
 from billing.models import Call, DailyTotal, Pending
 from billing.receipts import logged_call
+from common import keyset
 from common.days import end_of, start_of
+from common.export import for_people
 from common.limits import MAX_ID_LENGTH
 from console.forms import PeriodForm, asked_id
 from console.guard import customer_page
@@ -44,9 +46,14 @@ class CallFilter(PeriodForm):
         if given["search"]:
             return calls.filter(Q(request_id=given["search"]) | Q(trace_id=given["search"]))
         if alike:
-            days = _given(date__gte=given["start"], date__lte=given["end"])
-            return _within_days_used(calls, DailyTotal.objects.filter(account=self.account.pk, **alike, **days))
+            return _within_days_used(calls, self.daily_totals())
         return calls
+
+    def daily_totals(self) -> QuerySet[DailyTotal]:
+        given = self.cleaned_data
+        alike = _given(model=given["model"], key_id=given["key"] and given["key"].pk)
+        days = _given(date__gte=given["start"], date__lte=given["end"])
+        return DailyTotal.objects.filter(account=self.account.pk, **alike, **days)
 
 
 def _given(**lookups: Any) -> dict[str, Any]:
@@ -72,9 +79,16 @@ def calls(request: HttpRequest, account: Account) -> HttpResponseBase:
     if not form.is_valid():
         return render(request, "console/calls.html", {"form": form}, status=400)
     if "csv" in request.GET:
-        return exports.calls_csv(form.calls(), for_customer=True)
+        return for_people(exports.calls_csv(form.calls(), for_customer=True), *form.days(), labels=LABELS)
     page = page_of(request, form.calls())
-    context = {"form": form, "page": page, "calls": [logged_call(call, for_customer=True) for call in page.rows]}
+    if not page.cursor and "cursor" not in request.GET:
+        sums = spending.sum_calls(page.rows)
+    elif form.cleaned_data["search"]:
+        sums = spending.sum_calls(keyset.stream(form.calls()))
+    else:
+        sums = spending.sum_daily_totals(form.daily_totals())
+    logged = [logged_call(call, for_customer=True) for call in page.rows]
+    context = {"form": form, "page": page, "calls": logged, "sums": sums}
     return render(request, "console/calls.html", context)
 
 

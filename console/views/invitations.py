@@ -17,7 +17,8 @@ def invitations(request: HttpRequest, account: Account) -> HttpResponse:
         "code": code,
         "link": site.signup_open and settings.PUBLIC_URL + reverse("console:sign_up", query={"invite": code}),
         "percent": plain(site.rebate_rate * 100),
-        "earned_micro": services.total_earned(account.pk),
-        "page": page_of(request, services.invitees(account.pk)),
+        "earned_micro": services.total_earned(account.pk, for_customer=True),
+        "page": page_of(request, services.invitees(account.pk, for_customer=True)),
+        "inviter_is": services.inviter_relation(account),
     }
     return render(request, "console/invitations.html", context)

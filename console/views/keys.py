@@ -9,9 +9,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from accounts import tokens
+from accounts import self_service, tokens
 from accounts.models import Account, Period
-from accounts.throttle import attempts
 from common.days import end_of
 from common.forms import DayField
 from common.limits import MAX_ID_LENGTH
@@ -20,19 +19,12 @@ from console.guard import actor, customer_page
 from console.paging import page_of
 from wallets.meters import Meters, key_meter
 
-NEW_KEYS_A_WINDOW = 30
-
 
 class KeyForm(CapForm):
     field_order = ["name"]
     name = forms.CharField(label=_("Name"), max_length=MAX_ID_LENGTH)
     last_day = DayField(label=_("Last day (optional)"), required=False)
-
-    def clean_last_day(self) -> Any:
-        day = self.cleaned_data["last_day"]
-        if day and day < timezone.localdate() and "last_day" in self.changed_data:
-            raise forms.ValidationError(_("This day has passed."))
-        return day
+    field_for_param = {"expires_at": "last_day"}
 
     def changes(self) -> dict[str, Any]:
         changes = dict(self.cleaned_data)
@@ -47,16 +39,16 @@ def keys(request: HttpRequest, account: Account) -> HttpResponse:
     form, secret = KeyForm(posted(request)), None
     if form.is_valid():
         with form.showing_refusals():
-            attempts.count(f"keys {account.pk}", NEW_KEYS_A_WINDOW)
             # Shown in this answer: to redirect first, the secret would have to be stored.
-            secret = tokens.create_key(account, actor(account), **form.changes())[1]
+            secret = self_service.create_key(account, actor(account), **form.changes())[1]
             form = KeyForm()
     page = page_of(request, account.keys.order_by("-id"))
     meters = Meters.load([key_meter(key.pk) for key in page.rows])
     for key in page.rows:
+        key.state = tokens.key_state(key)
         key.month_micro = meters.spent(key_meter(key.pk), Period.MONTHLY)
         key.capped_micro = meters.spent(key_meter(key.pk), key.cap_period)
-    return render(request, "console/keys.html", {"form": form, "secret": secret, "page": page, "now": timezone.now()})
+    return render(request, "console/keys.html", {"form": form, "secret": secret, "page": page})
 
 
 @customer_page
@@ -65,9 +57,10 @@ def key(request: HttpRequest, account: Account, pk: int) -> HttpResponse:
     last_day = found.expires_at and timezone.localdate(found.expires_at - timedelta.resolution)
     form = KeyForm(posted(request), initial=vars(found) | {"last_day": last_day})
     if form.is_valid():
-        tokens.update_key(found, actor(account), **form.changes())
-        messages.success(request, _("Saved."))
-        return redirect("console:keys")
+        with form.showing_refusals():
+            tokens.update_key(found, actor(account), **form.changes())
+            messages.success(request, _("Saved."))
+            return redirect("console:keys")
     return render(request, "console/key.html", {"form": form, "key": found})
 
 

@@ -1,4 +1,6 @@
-from django.db.models import F, Q, Sum
+from typing import Any
+
+from django.db.models import Q, Sum
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -8,13 +10,16 @@ from accounts.models import Account
 from billing import call_log, exports, reports
 from billing.models import DailyTotal
 from billing.receipts import logged_call
+from billing.spending import SPENT, runway
+from common.export import for_people
 from console import charts
 from console.guard import customer_page
 from pricing.catalogue import membership_now
+from pricing.units import LABELS
 from wallets.funds import Payer, read_funds
+from wallets.members import spending_of
 
 RECENT_CALLS = 5
-SPENT = F("charged_micro") - F("refunded_micro")
 
 
 @customer_page
@@ -22,7 +27,7 @@ def overview(request: HttpRequest, account: Account) -> HttpResponse:
     payer, today = Payer.of(account), timezone.localdate()
     totals = DailyTotal.objects.filter(account=account.pk)
     recent = call_log.calls().filter(account=account)[:RECENT_CALLS]
-    context = {
+    context: dict[str, Any] = {
         "available_micro": read_funds([payer]).available(payer),
         "membership": membership_now(account),
         "is_invited": teams.open_invitations().filter(invitee=account).exists(),
@@ -32,11 +37,16 @@ def overview(request: HttpRequest, account: Account) -> HttpResponse:
         "chart": charts.chart(totals, "model__name", SPENT, charts.days_asked(request)),
         "calls": [logged_call(call, for_customer=True) for call in recent],
     }
+    context["runway"] = runway(account, account.wallet.balance_micro, timezone.now())
+    if team := account.team:
+        context["team_runway"] = runway(team, team.wallet.balance_micro, timezone.now())
+        [context["own_spending"]] = spending_of(team, [account])
     return render(request, "console/overview.html", context)
 
 
 @customer_page
 def usage_csv(request: HttpRequest, account: Account) -> StreamingHttpResponse:
     groups = ("date", "model")
-    sums = reports.report(groups, {"account": account.pk, "date__gte": charts.days_asked(request)[0]})
-    return exports.report_csv(sums, groups, "CNY", for_customer=True)
+    first, *_between, last = charts.days_asked(request)
+    sums = reports.report(groups, {"account": account.pk, "date__gte": first})
+    return for_people(exports.report_csv(sums, groups, "CNY", for_customer=True), first, last, labels=LABELS)

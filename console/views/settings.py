@@ -9,10 +9,10 @@ from accounts import logins
 from accounts.models import Account, PayFrom
 from accounts.owners import update_account
 from common.addresses import client_address
-from common.errors import Invalid
 from common.limits import MAX_ID_LENGTH
 from console.forms import Form, NewPasswordForm, password_field
-from console.guard import actor, customer_page, start_session
+from console.guard import actor, customer_page, must_give_password, start_session
+from rebates.services import inviter_relation
 
 
 class ProfileForm(Form):
@@ -27,9 +27,10 @@ class ChangePasswordForm(NewPasswordForm):
 
 @customer_page
 def settings(request: HttpRequest, account: Account) -> HttpResponse:
-    has_password, sent = logins.has_password(account), request.POST.get("form")
+    needs_current = must_give_password(request, account)
+    sent = request.POST.get("form")
     profile = ProfileForm(request.POST if sent == "profile" else None, initial=vars(account))
-    password = (ChangePasswordForm if has_password else NewPasswordForm)(request.POST if sent == "password" else None)
+    password = (ChangePasswordForm if needs_current else NewPasswordForm)(request.POST if sent == "password" else None)
     if profile.is_valid():
         update_account(account.pk, actor(account), **profile.cleaned_data)
         messages.success(request, _("Saved."))
@@ -37,12 +38,17 @@ def settings(request: HttpRequest, account: Account) -> HttpResponse:
     if password.is_valid():
         with password.showing_refusals():
             given = password.cleaned_data
-            if has_password and not logins.use_password(account.pk, given["current"], client_address(request)):
-                raise Invalid(str(_("This is not your current password.")), "current")
+            if needs_current:
+                logins.confirm_password(account, given["current"], client_address(request))
             start_session(request, logins.set_password(account, given["password"], actor(account)))
             messages.success(request, _("Your password is set, and every other device is signed out."))
             return redirect("console:settings")
-    context = {"profile": profile, "password": password, "has_password": has_password}
+    context = {
+        "profile": profile,
+        "password": password,
+        "has_password": logins.has_password(account),
+        "inviter_is": inviter_relation(account),
+    }
     return render(request, "console/settings.html", context)
 
 

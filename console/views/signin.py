@@ -1,5 +1,4 @@
 from django import forms
-from django.core.validators import RegexValidator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -11,8 +10,8 @@ from accounts.models import Account, Site
 from common.addresses import client_address
 from common.limits import MAX_ID_LENGTH
 from console.forms import Form, NewPasswordForm, password_field, posted
-from console.guard import end_session, public_page, start_session
-from sales.sign_up import register
+from console.guard import INVITE_COOKIE, end_session, invite_code, public_page, start_session
+from sales.sign_up import check_chosen_id, register
 
 ID_INPUT = forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "autofocus": True})
 
@@ -28,10 +27,16 @@ class SignUpForm(NewPasswordForm):
         label=_("Account id"),
         widget=ID_INPUT,
         help_text=_("3 to 32 lower-case letters, digits, dots, hyphens or underscores."),
-        # No capitals or look-alike scripts, so that nobody can pass for another customer in a team's list.
-        validators=[RegexValidator(r"^[a-z0-9][a-z0-9._-]{2,31}\Z", _("This id is not of the form described."))],
+        validators=[check_chosen_id],
     )
-    invite_code = forms.CharField(label=_("Invite code (optional)"), max_length=MAX_ID_LENGTH, required=False)
+    invite_code = forms.CharField(
+        label=_("Invite code (optional)"),
+        max_length=MAX_ID_LENGTH,
+        required=False,
+        help_text=_(
+            "Its owner will see your account id, and can tell from their rebates how much you spend, and when."
+        ),
+    )
 
 
 @public_page
@@ -53,13 +58,15 @@ def sign_in(request: HttpRequest, account: Account | None) -> HttpResponse:
 def sign_up(request: HttpRequest, account: Account | None) -> HttpResponse:
     if not Site.current().signup_open:
         raise Http404
-    form = SignUpForm(posted(request), initial={"invite_code": request.GET.get("invite")})
+    form = SignUpForm(posted(request), initial={"invite_code": invite_code(request)})
     if form.is_valid():
         with form.showing_refusals():
             given = form.cleaned_data
             login = register(given["id"], given["password"], given["invite_code"], client_address(request))
             start_session(request, login)
-            return redirect("console:overview")
+            response = redirect("console:overview")
+            response.delete_cookie(INVITE_COOKIE)
+            return response
     return render(request, "console/sign_up.html", {"form": form})
 
 
@@ -67,7 +74,7 @@ def sign_up(request: HttpRequest, account: Account | None) -> HttpResponse:
 def link(request: HttpRequest, account: Account | None, secret: str) -> HttpResponse:
     """Only a POST uses the link up, since chat programs and mail scanners fetch links to preview them."""
     if request.method == "POST" and (login := logins.use_link(secret)):
-        start_session(request, login)
+        start_session(request, login, by_link=True)
         return _go_on(request)
     found = logins.live_link(secret).first()
     context = {"link": found, "has_password": found and logins.has_password(found.account)}

@@ -4,7 +4,9 @@ from django.utils import timezone
 
 from accounts.models import Account
 from billing import exports
+from billing.spending import sum_by_kind
 from billing.statements import wallet_statement
+from common.export import for_people
 from console.forms import PeriodForm
 from console.guard import customer_page
 from console.paging import page_of
@@ -24,6 +26,7 @@ def statement(request: HttpRequest, account: Account, of_team: bool = False) -> 
         return render(request, "console/statement.html", context, status=400)
     found = wallet_statement(owner.wallet_id, *form.bounds())
     if "csv" in request.GET:
-        return exports.statement_csv(found, for_customer=True)
+        return for_people(exports.statement_csv(found, for_customer=True), *form.days())
     page = page_of(request, found.transfers.order_by("-created_at", "-id"))
-    return render(request, "console/statement.html", context | {"statement": found, "page": page})
+    context |= {"statement": found, "page": page, "sums": sum_by_kind(found)}
+    return render(request, "console/statement.html", context)

@@ -31,7 +31,7 @@ def test_a_customers_day(site, new_page):
     page.get_by_role("button", name="Search").click()
     expect(page.locator("tbody tr")).to_have_count(1)
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download CSV").click()
+        page.get_by_role("button", name="Download CSV").click()
     assert download.value.path().read_text("utf-8-sig").splitlines()[1].startswith("needle,")
     page.get_by_role("link", name="needle").click()
     expect(page.get_by_role("row", name="Text output")).to_contain_text("8.00 yuan/M")
@@ -76,3 +76,41 @@ def test_no_page_is_wider_than_a_phone_or_tablet_even_with_the_longest_names(sit
         for width in 360, 880, 1120:
             page.set_viewport_size({"width": width, "height": 740})
             assert page.evaluate("document.documentElement.scrollWidth") == width, path
+
+
+def test_a_download_has_the_dates_that_were_only_typed_and_the_pages_language(site, new_page):
+    site.account("alice", "10")
+    site.spend("alice", request_id="then", occurred_at="2026-03-05T12:00:00+08:00")
+    site.spend("alice", request_id="now")
+    page = new_page(locale="zh-CN")
+    sign_in(page, "alice")
+
+    for path, rows in ("calls", 1), ("statement", 2):
+        page.goto(f"/console/{path}")
+        page.locator("[name=start]").fill("2026-03-01")
+        page.locator("[name=end]").fill("2026-03-31")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="CSV").click()
+        header, *lines = download.value.path().read_text("utf-8-sig").splitlines()
+
+        assert download.value.suggested_filename == f"{path}-2026-03-01-to-2026-03-31.csv"
+        assert "模型" in header
+        assert [line.startswith("now") for line in lines] == [False] * rows
+
+
+def test_the_inviter_is_kept_while_a_visitor_looks_around(site, page):
+    site.ok("PATCH", "/site", {"signup_open": True})
+    code = site.ok("GET", f"/invitation?account={site.account('alice')}")["invite_code"]
+
+    page.goto(f"/console/sign-up?invite={code}")
+    page.get_by_role("link", name="Models").click()
+    page.get_by_role("link", name="Sign in").click()
+    page.get_by_role("link", name="Create an account").click()
+    expect(page.locator("main")).to_contain_text("can tell from their rebates how much you spend")
+    page.get_by_label("Account id").fill("bob")
+    page.get_by_label("New password").fill("correct horse")
+    page.get_by_label("Repeat the password").fill("correct horse")
+    page.get_by_role("button", name="Sign up").click()
+    page.wait_for_url("**/console/")
+
+    assert site.ok("GET", "/accounts/bob")["inviter"] == "alice"

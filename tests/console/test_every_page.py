@@ -30,6 +30,7 @@ def crawl(client):
             assert response.status_code == 200, path
             found[path] = source(response)
             links = re.findall(r'<a [^>]*href="([^"]*)"', found[path])
+            links += ["?csv=1"] * ('name="csv"' in found[path])
             waiting += [urljoin(path, html.unescape(link)) for link in links]
     return found
 

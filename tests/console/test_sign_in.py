@@ -178,7 +178,8 @@ def test_a_reset_ends_the_password_sessions_and_links_and_lets_the_customer_choo
 
 
 def test_changing_the_password_needs_the_old_one_and_signs_other_devices_out(alice):
-    here, there = signed_in("alice"), signed_in("alice")
+    here, there = Client(), signed_in("alice")
+    attempt(client=here)
 
     def change(current=PASSWORD, password="a new one!", again=None):
         fields = {"form": "password", "current": current, "password": password, "again": again or password}
@@ -192,6 +193,29 @@ def test_changing_the_password_needs_the_old_one_and_signs_other_devices_out(ali
     assert "every other device is signed out" in change()
     assert (is_in(here), is_in(there)) == (True, False)
     assert (attempt().status_code, attempt("a new one!").status_code) == (200, 302)
+
+
+def test_a_new_password_ends_the_lock_that_wrong_ones_caused(site, alice):
+    for _ in range(6):
+        attempt("wrong")
+    client = Client()
+
+    client.post(urlsplit(site.ok("POST", "/sign-in-links", {"account": "alice", "reset": True})["url"]).path)
+    client.post("/console/settings", {"form": "password", "password": "a new one!", "again": "a new one!"})
+
+    assert attempt("a new one!").status_code == 302
+
+
+def test_a_link_stands_for_the_forgotten_password_once_and_for_an_hour(alice, monkeypatch):
+    def change(client):
+        fields = {"form": "password", "password": "a new one!", "again": "a new one!"}
+        return text(client.post("/console/settings", fields, follow=True))
+
+    client = signed_in("alice")
+    assert "Your password is set" in change(client)
+    assert "This field is required." in change(client)
+    monkeypatch.setattr(logins, "LINK_STANDS_FOR_PASSWORD", timedelta(0))
+    assert "This field is required." in change(signed_in("alice"))
 
 
 def sign_up(id, client=None, **fields):

@@ -168,3 +168,25 @@ def test_both_pages_have_the_switch_for_which_wallet_pays_first(site, owner, pag
     assert shown.request["PATH_INFO"] == f"/console/{page}"
     assert 'value="personal" aria-pressed="true"' in source(shown)
     assert site.spend("bob")["paid"]["personal"] == "0.010000"
+
+
+def test_a_member_at_the_cap_is_told_of_it_and_no_form_promises_a_hard_limit(site, owner):
+    carol = signed_in(site.account("carol", team="studio", team_cap="1", team_cap_period="daily"))
+    assert "reached your cap" not in text(carol.get("/console/"))
+    site.spend("carol", 100)
+
+    for path in "/console/", "/console/team":
+        assert "You have reached your cap of ¥1.00 on the team wallet. It starts again tomorrow." in text(
+            carol.get(path)
+        )
+    assert "nothing left to spend" not in text(carol.get("/console/"))
+    for path in "team", "team/member?id=carol", "keys":
+        assert "can take spending past it" in text(owner.get(f"/console/{path}"))
+
+
+def test_the_owner_sees_the_total_of_all_members_on_every_page_of_them(site, owner):
+    for number in range(31):
+        site.account(f"member{number:02}", team="studio")
+    site.spend("alice", 100), site.spend("member30", 250)
+
+    assert "Members in all: 32 ¥3.500000" in text(owner.get("/console/team"))

@@ -1,0 +1,69 @@
+"""Sums of what a customer has spent, found without reading every call."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import F, Min, QuerySet, Sum
+from django.utils import timezone
+
+from accounts.models import Owner, Team
+from billing.models import Call, DailyTotal
+from common.days import start_of
+from ledger.models import Kind
+from ledger.statements import Statement
+
+SPENT = F("charged_micro") - F("refunded_micro")
+RATE_DAYS = 7
+
+
+class CallSums(NamedTuple):
+    calls: int
+    charged_micro: int
+    refunded_micro: int
+
+
+def sum_calls(calls: Iterable[Call]) -> CallSums:
+    """For a few calls. For many, sum their daily totals."""
+    count = charged = refunded = 0
+    for call in calls:
+        count += 1
+        charged += call.charged_micro
+        refunded += call.refunded_micro
+    return CallSums(count, charged, refunded)
+
+
+def sum_daily_totals(totals: QuerySet[DailyTotal]) -> CallSums:
+    sums = totals.aggregate(*(Sum(column) for column in CallSums._fields))
+    return CallSums(*(int(each or 0) for each in sums.values()))
+
+
+def sum_by_kind(statement: Statement) -> dict[Kind, int]:
+    """What each kind of transfer added to the wallet. Charges are too many to read, and are what the rest leave."""
+    others = statement.transfers.exclude(kind=Kind.CHARGE).order_by().values_list("kind")
+    sums = dict(others.annotate(Sum("amount_micro")))
+    sums[Kind.CHARGE] = statement.closing_micro - statement.opening_micro - sum(sums.values())
+    return {kind: int(sums[kind]) for kind in Kind if sums.get(kind)}
+
+
+class Runway(NamedTuple):
+    daily_micro: int
+    days: int  # whole days left
+
+
+def runway(owner: Owner, funds_micro: int, now: datetime) -> Runway | None:
+    """How long these funds last if the owner's wallet goes on paying as in the last RATE_DAYS days and today."""
+    paid: Any
+    if isinstance(owner, Team):
+        totals, paid = DailyTotal.objects.filter(team=owner.pk), F("team_spent_micro")
+    else:
+        totals, paid = DailyTotal.objects.filter(account=owner.pk), SPENT - F("team_spent_micro")
+    first_day = timezone.localdate(now) - timedelta(days=RATE_DAYS)
+    paid_micro = int(totals.filter(date__gte=first_day).aggregate(micro=Sum(paid, default=0))["micro"])
+    if paid_micro <= 0 or funds_micro <= 0:
+        return None
+    # A newcomer's rate is not thinned by the days before their first call, nor blown up from their first minutes.
+    first_day = max(first_day, totals.aggregate(first=Min("date"))["first"])
+    day = timedelta(days=1)
+    days_spent = max(now - start_of(first_day), day) / day
+    return Runway(round(paid_micro / days_spent), int(funds_micro * days_spent / paid_micro))
