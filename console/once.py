@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils import translation
@@ -30,6 +30,8 @@ class Answer(msgspec.Struct):
 
     def response(self) -> HttpResponse:
         response = HttpResponse(self.content, status=self.status, headers=self.headers)
+        if "Location" in response:
+            response = HttpResponseRedirect(response["Location"], status=self.status, headers=self.headers)
         for cookie in self.cookies:
             response.cookies.load(cookie)
         return response

@@ -50,7 +50,7 @@ class Invitation(_InviterView):
     serializer_class = InvitationSerializer
 
     def get(self, request: Request) -> Response:
-        """An account's invite code, the rate now offered, and all that it has earned. A customer's sum omits teammates."""
+        """An account's invite code, the rate now offered, and what it has earned. A customer's sum omits teammates."""
         inviter = self.inviter()
         return self.answer(
             {

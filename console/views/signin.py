@@ -33,9 +33,7 @@ class SignUpForm(NewPasswordForm):
         label=_("Invite code (optional)"),
         max_length=MAX_ID_LENGTH,
         required=False,
-        help_text=_(
-            "Its owner will see your account id, and can tell from their rebates how much you spend, and when."
-        ),
+        help_text=_("Its owner sees your account id, and can tell from their rebates how much you spend, and when."),
     )
 
 

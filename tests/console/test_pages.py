@@ -243,7 +243,7 @@ def test_a_key_is_shown_once_works_within_its_cap_and_can_be_changed_and_revoked
 
     alice.post(f"/console/keys/{key.pk}/revoke")
     assert site.authorize(api_key=secret).status_code == 422
-    assert "This day has passed." in text(alice.post("/console/keys", fields | {"last_day": "2020-01-01"}))
+    assert "the future." in text(alice.post("/console/keys", fields | {"last_day": "2020-01-01"}))
 
 
 def test_invitations_show_the_rate_and_what_each_invitee_earned(site, alice):
