@@ -1,0 +1,130 @@
+"""Gemini's generateContent and streamGenerateContent. The model is in the path."""
+
+import re
+from urllib.parse import quote
+
+from metering.errors import not_accepted
+from metering.estimates import weigh_output
+from metering.fields import Fields, Json
+from metering.protocols.generation import Generation
+from metering.reply import Reply, objects, part
+from metering.request import checked_model
+from metering.tools import WEB_SEARCH
+
+PATH = re.compile(r"/(?P<version>v1(?:beta|alpha)?)/models/(?P<model>[^:]+):(?P<method>\w+)")
+_STORED_FILE = re.compile(r"^(files/|gs:)|generativelanguage\.googleapis\.com", re.IGNORECASE)
+
+
+class GeminiReply(Reply):
+    usage_format = "gemini"
+    usage_field = "usageMetadata"
+    model_field = "modelVersion"
+    shows_uses_of = frozenset((WEB_SEARCH,))
+
+    def __init__(self, request: "GenerateContent") -> None:
+        super().__init__(request)
+        self.as_array = False  # set it for a client that did not ask for alt=sse
+        self._array_is_open = False
+        self._queries: set[str] = set()
+        self._finished_candidates = 0
+
+    @property
+    def has_output(self) -> bool:
+        return self.output_weight > 0 or bool(self.units)
+
+    def read_whole(self, body: Json) -> None:
+        self.read_event(body)
+
+    def read_event(self, event: Json) -> bool:
+        self.complete |= bool(part(event, "promptFeedback").get("blockReason"))
+        for candidate in objects(event.get("candidates")):
+            parts = objects(part(candidate, "content").get("parts"))
+            self.output_weight += weigh_output(parts)
+            if pictures := sum(map(_is_picture, parts)):
+                self.units["images"] = self.units.get("images", 0) + pictures
+            if type(queries := part(candidate, "groundingMetadata").get("webSearchQueries")) is list:
+                self._queries.update(str(query) for query in queries if query)
+                # Gemini 2 charges once for a grounded prompt, and later models for each query.
+                is_charged_once = "gemini-2" in self.request.model
+                self.tool_uses[WEB_SEARCH] = min(len(self._queries), 1) if is_charged_once else len(self._queries)
+            if candidate.get("finishReason"):
+                self._finished_candidates += 1
+                self.output_ended = self._finished_candidates >= self.request.choices
+        self.complete |= self.output_ended and "usageMetadata" in event
+        return True
+
+    def frame(self, event: bytes, data: bytes) -> bytes:
+        if not self.as_array:
+            return super().frame(event, data)
+        if not data:
+            return b""
+        separator = b",\n" if self._array_is_open else b"["
+        self._array_is_open = True
+        return separator + data.strip()
+
+    def finish(self) -> bytes:
+        rest = super().finish()
+        if self.as_array:
+            return rest + (b"]" if self._array_is_open else b"[]")
+        return rest
+
+
+class GenerateContent(Generation):
+    dialect = "gemini"
+    reply_class = GeminiReply
+    prompt_fields = ("contents", "system_instruction", "tools")
+    turns_field = "contents"
+
+    def read_model(self) -> str:
+        return model_in(self.path)
+
+    def read(self) -> None:
+        self.stream = self.path.endswith(":streamGenerateContent")
+        if self.fields.text("model") not in (None, self.model, f"models/{self.model}"):
+            raise not_accepted("model")
+        self.config = self.fields.part("generation_config")
+        self.choices = self.config.count("candidate_count") or 1
+        self.read_option(self.config, "service_tier")
+        for instruction in self.fields.parts("system_instruction"):
+            self.read_turn(instruction)
+        super().read()
+        self.tools.discard("code_execution")  # Google charges only its tokens
+
+    def read_turn(self, turn: Fields, depth: int = 0) -> None:
+        for each in turn.parts("parts"):
+            address = each.part("file_data").text("file_uri")
+            if address and _STORED_FILE.search(address):
+                self.references.add(address)
+
+    def read_output_limit(self) -> int | None:
+        return self.config.count("max_output_tokens")
+
+    def prepare(self, max_output_tokens: int | None = None, upstream_model: str | None = None) -> None:
+        super().prepare(max_output_tokens)
+        self.path = path_for(self.path, upstream_model or self.model)
+        if upstream_model and self.fields.get("model"):
+            self.edit(self.fields, "model", f"models/{upstream_model}")
+
+    def limit_output(self, tokens: int) -> None:
+        self.lower_budget(self.config.part("thinking_config"), "thinking_budget", tokens)
+        # Not every gateway reads both spellings, but all read this one.
+        self.body.pop("generation_config", None)
+        config = {name: value for name, value in self.config.data.items() if name != "max_output_tokens"}
+        self.body["generationConfig"] = config | {"maxOutputTokens": tokens}
+        self.changed = True
+
+
+def model_in(path: str) -> str:
+    named = PATH.fullmatch(path)
+    model = checked_model(named["model"] if named else None)
+    if ".." in model:  # it would lead to another of the upstream's routes
+        raise not_accepted("model")
+    return model
+
+
+def path_for(path: str, model: str) -> str:
+    return PATH.sub(lambda named: f"/{named['version']}/models/{quote(model)}:{named['method']}", path)
+
+
+def _is_picture(content: Json) -> bool:
+    return str(part(content, "inlineData").get("mimeType")).startswith("image/") and not content.get("thought")
