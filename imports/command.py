@@ -23,6 +23,7 @@ class ImportCommand(BaseCommand):
         answer = parser.add_mutually_exclusive_group()
         answer.add_argument("--yes", action="store_true", help="make the changes without asking")
         answer.add_argument("--dry-run", action="store_true", help="show the changes and stop")
+        parser.add_argument("--accept-warnings", action="store_true", help="let --yes go ahead even below cost")
 
     def preview(self, **options: Any) -> Preview:
         raise NotImplementedError
@@ -31,7 +32,7 @@ class ImportCommand(BaseCommand):
         """Figures read back from the database after the changes."""
         return []
 
-    def handle(self, *args: Any, yes: bool, dry_run: bool, **options: Any) -> None:
+    def handle(self, *args: Any, yes: bool, dry_run: bool, accept_warnings: bool, **options: Any) -> None:
         terminal = Console(stderr=True)
         try:
             with terminal.status("Reading"):
@@ -42,10 +43,13 @@ class ImportCommand(BaseCommand):
         self._list("Notes", preview.notes)
         self._list("Not taken", preview.not_taken)
         self._list("Totals", preview.totals)
+        self._list("Warnings", [[warning] for warning in preview.warnings])
         left_out = len(preview.not_taken)
         self.stdout.write(f"{len(preview.changes)} to change, {preview.unchanged} already done, {left_out} not taken.")
 
-        if preview.changes and (yes or (not dry_run and _is_confirmed())):
+        if yes and preview.warnings and not accept_warnings:
+            raise CommandError("Nothing was changed. If you mean what the warnings say, add --accept-warnings.")
+        if preview.changes and (yes or (not dry_run and _is_confirmed(preview))):
             with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=terminal) as progress:
                 task = progress.add_task("Importing", total=len(preview.changes))
                 refused = preview.apply(f"command:{getpass.getuser()}", lambda done: progress.advance(task, done))
@@ -66,7 +70,7 @@ class ImportCommand(BaseCommand):
 
 def add_encoding(parser: CommandParser) -> None:
     parser.add_argument(
-        "--encoding", type=str.lower, choices=files.ENCODINGS, default="utf-8", help="of a CSV file (%(default)s)"
+        "--encoding", type=str.lower, choices=files.ENCODINGS, default="", help="of a CSV file, should it be misread"
     )
 
 
@@ -89,9 +93,10 @@ def rate(text: str) -> Decimal:
     return factor(text)
 
 
-def _is_confirmed() -> bool:
+def _is_confirmed(preview: Preview) -> bool:
+    question = "Make these changes despite the warnings?" if preview.warnings else "Make these changes?"
     try:
-        return sys.stdin.isatty() and input("Make these changes? [y/N] ").strip().lower() in ("y", "yes")
+        return sys.stdin.isatty() and input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
     except EOFError:
         return False
 

@@ -1,10 +1,13 @@
 """Reading files within bounds, and the values in them without floats."""
 
+import io
 import json
+import math
 from decimal import Context, Decimal, InvalidOperation
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
+import charset_normalizer
 import msgspec
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
@@ -20,9 +23,11 @@ T = TypeVar("T")
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 64 * MEGABYTE
 ENCODINGS = {"utf-8": "utf-8-sig", "gbk": "gb18030", "utf-16": "utf-16"}  # as people name them, and the codec
+ENCODING_SAMPLE_BYTES = 10 * MEGABYTE
 
 # A binary float is good for 15 digits. What follows them, as in 4.0000000000000003e-07, is noise.
 FLOAT_DIGITS = Context(prec=15)
+_CODECS = ["utf_8", "gb18030", "utf_16", "utf_16_le"]
 _TINY = Decimal("1e-30")
 
 
@@ -30,15 +35,43 @@ class File(NamedTuple):
     name: str
     content: bytes
 
+    def stream(self) -> IO[bytes]:
+        return io.BytesIO(self.content)
 
-def read(path: Path, most: int = MAX_FILE_BYTES) -> File:
+
+def opened(path: Path) -> IO[bytes]:
     try:
-        with path.open("rb") as stream:
-            content = stream.read(most + 1)
+        return path.open("rb")
     except OSError as error:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read(path: Path, most: int = MAX_FILE_BYTES) -> File:
+    with opened(path) as stream:
+        content = stream.read(most + 1)
     check_size(path.name, len(content), most)
     return File(path.name, content)
+
+
+def as_text(name: str, stream: IO[bytes], encoding: str = "") -> io.TextIOWrapper:
+    codec = ENCODINGS[encoding] if encoding else _codec_of(name, stream)
+    return io.TextIOWrapper(stream, codec, newline="")
+
+
+def not_text(name: str) -> Invalid:
+    return Invalid(_("%s cannot be read as text. Save it as CSV in UTF-8, or as .xlsx.") % name)
+
+
+def _codec_of(name: str, stream: IO[bytes]) -> str:
+    sample = stream.read(ENCODING_SAMPLE_BYTES)
+    if stream.read(1):
+        sample = sample.rpartition(b"\n")[0]  # so as not to end inside a character
+    stream.seek(0)
+    # Tables are full of symbols, so no reading is dismissed for looking unlike prose.
+    match = charset_normalizer.from_bytes(sample, cp_isolation=_CODECS, threshold=math.inf).best()
+    if match is None:
+        raise not_text(name)
+    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
 
 
 def check_size(name: str, size: int, most: int) -> None:

@@ -1,7 +1,7 @@
 """What an import would do, worked out before anything is written."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 
 from common.errors import Refusal
+from pricing import below_cost
 
 # Few enough that a live call waits only briefly for a wallet that the import has locked.
 CHANGES_A_TRANSACTION = 200
@@ -24,6 +25,7 @@ class Change(NamedTuple):
     description: str
     write: Writer
     item: Any
+    sets_prices: bool = False
 
 
 class Remark(NamedTuple):
@@ -36,12 +38,15 @@ class Preview:
     changes: list[Change] = field(default_factory=list)
     not_taken: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # each needs the operator's express consent
     totals: list[Remark] = field(default_factory=list)
     unchanged: int = 0
 
-    def change(self, subject: str, description: str, action: Callable[[str], object]) -> None:
+    def change(
+        self, subject: str, description: str, action: Callable[[str], object], *, sets_prices: bool = False
+    ) -> None:
         """Plan a change that is one call, given the actor."""
-        self.changes.append(Change(subject, description, _call_each, action))
+        self.changes.append(Change(subject, description, _call_each, action, sets_prices))
 
     def note(self, subject: str, text: str) -> None:
         self.notes.append(Remark(subject, text))
@@ -59,7 +64,12 @@ class Preview:
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(repr([change[:2] for change in self.changes]).encode()).hexdigest()
+        return hashlib.sha256(repr([self.warnings, *(change[:2] for change in self.changes)]).encode()).hexdigest()
+
+    def sales_below_cost(self, models: Collection[str] | None = None) -> list[str]:
+        """Who would pay less than cost for these models, or for any, once the changes are made."""
+        repricing = Preview([change for change in self.changes if change.sets_prices])
+        return below_cost.rehearse(lambda: repricing.apply("rehearsal"), models) if repricing.changes else []
 
     def apply(self, actor: str, advance: Callable[[int], object] = lambda done: None) -> list[Remark]:
         """Make the changes in order. Answers those that were refused after all."""

@@ -12,10 +12,10 @@ from common import db
 from common.errors import Conflict
 from imports.files import File, identifier
 from imports.preview import Change, Preview
-from ledger import events
 from pricing import services
 from pricing.definition import as_json, parse_definition
-from pricing.models import Alias, PricedModel, PriceVersion
+from pricing.models import Alias, PricedModel
+from pricing.services import ModelChange
 
 Fields = dict[str, Any]
 
@@ -68,10 +68,13 @@ class PriceImport:
             self.preview.unchanged += 1
             return
         description = "; ".join(differences)
-        if model:
-            self.preview.change(name, description, partial(self._update, model, wanted))
-        else:
-            self.preview.changes.append(Change(name, f"new model, {description}", self._create, (name, stated)))
+        versions = [
+            ModelChange(name, fields, effective_from=at if at > self.now else None, source=self.source)
+            for at, fields in wanted.items()
+        ]
+        versions[0].is_new = model is None
+        description = description if model else f"new model, {description}"
+        self.preview.changes.append(Change(name, description, _save, versions, sets_prices=True))
         for note in offer.notes:
             self.preview.note(name, note)
 
@@ -96,29 +99,9 @@ class PriceImport:
             all(_laid_over(current, fields)[name] == current.get(name) for name in PRICE_FIELDS) for fields in imported
         )
 
-    def _update(self, model: PricedModel, wanted: dict[datetime, Fields], actor: str) -> None:
-        for at, fields in wanted.items():
-            start = at if at > db.now() else None
-            services.update_model(model, actor, source=self.source, effective_from=start, **fields)
 
-    def _create(self, new: Sequence[tuple[str, dict[datetime, Fields]]], actor: str) -> None:
-        """What `create_model` does, a table at a time: a file can have thousands of models."""
-        db.advisory_lock("change prices")
-        names = [name for name, _versions in new]
-        if PricedModel.objects.filter(name__in=names).exists() or Alias.objects.filter(name__in=names).exists():
-            raise Conflict("A model or alias of this name was made during the import.")
-        models = PricedModel.objects.bulk_create(PricedModel(name=name) for name in names)
-        logged = {"type": "price.changed", "actor": actor, "occurred_at": db.now()}
-        versions, log = [], []
-        for model, (name, stated) in zip(models, new, strict=True):
-            for at, fields in stated.items():
-                versions.append(
-                    PriceVersion(model=model, effective_from=at, fields=fields, source=self.source, actor=actor)
-                )
-                detail = {field: {"from": None, "to": value} for field, value in fields.items()}
-                log.append(logged | {"model": name, "detail": detail | {"effective_from": at}})
-        PriceVersion.objects.bulk_create(versions)
-        db.write_together([events.log_many(log)])
+def _save(models: Sequence[list[ModelChange]], actor: str) -> None:
+    services.save_models([version for versions in models for version in versions], actor)
 
 
 def _laid_over(stored: Fields, stated: Fields) -> Fields:

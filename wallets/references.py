@@ -41,11 +41,11 @@ def top_up_by_hand(
     if earlier := earlier_top_ups([reference]).get(folded(reference)):
         posted = (earlier.reference, earlier.via, earlier.wallet_id, earlier.amount_micro, earlier.note)
         if posted != (reference, "", owner.wallet_id, amount_micro, note):
-            raise Conflict(_held_back(earlier), "reference")
+            raise Conflict(held_back(earlier), "reference")
     return topups.top_up(owner, amount_micro, reference, actor, note=note)
 
 
-def _held_back(earlier: Transfer) -> str:
+def held_back(earlier: Transfer) -> str:
     owners = Transfer.objects.values_list("wallet__account", "wallet__team").get(pk=earlier.pk)
     return _(
         "Not credited: the top-up of %(amount)s to %(owner)s at %(time)s has the reference “%(reference)s”. "

@@ -37,11 +37,6 @@ class UploadForm(forms.Form):
         widget=forms.FileInput({"accept": ".xlsx,.csv,.tsv,.txt"}),
         help_text=format_lazy(_("At most {} MB."), uploads.MAX_UPLOAD_BYTES // MEGABYTE),
     )
-    encoding = forms.ChoiceField(
-        label=_("encoding"),
-        choices=[("utf-8", "UTF-8"), ("gbk", _("GBK (CSV from Chinese Excel or WPS)")), ("utf-16", "UTF-16")],
-        help_text=_("A workbook needs none."),
-    )
     sheet = IdField(label=_("sheet"), required=False, help_text=_("Only if several sheets hold top-ups."))
     batch = IdField(
         label=_("batch name"),
@@ -81,11 +76,11 @@ class PreviewPage(ActionPage):
     template_name = "imports/preview.html"
 
     @cached_property
-    def preview(self) -> Preview:
+    def planned(self) -> Preview:
         return uploads.preview_of(self.row)
 
     def blocks(self) -> Iterator[Any]:
-        preview = self.preview
+        preview = self.planned
         counts = (len(preview.changes), preview.unchanged)
         figures = [Figure(name, count, total) for (name, total), count in zip(preview.totals, counts, strict=True)]
         yield Figures([*figures, Figure(_("Not taken"), len(preview.not_taken))])

@@ -14,7 +14,7 @@ from imports.litellm.entries import read_entry
 from imports.preview import Preview
 from imports.prices import PriceImport
 from pricing.models import ExchangeRate
-from pricing.services import set_exchange_rate
+from pricing.services import doubts_about_rate, set_exchange_rate
 
 NOT_MODELS = ("sample_spec", "fallback_generalizations")
 
@@ -57,8 +57,10 @@ def preview_litellm(
     if usd_cny and not (in_force and in_force.usd_cny == usd_cny):
         description = f"{usd_cny:f} yuan a dollar from {today}"
         preview.change("Exchange rate", description, partial(set_exchange_rate, today, usd_cny))
+        preview.warnings += doubts_about_rate(today, usd_cny)
     elif not in_force:
         preview.note("Exchange rate", "There is none, so no call can be priced in dollars yet. --usd-cny sets one.")
+    preview.warnings += preview.sales_below_cost()
     return preview
 
 

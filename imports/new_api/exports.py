@@ -4,15 +4,14 @@ import re
 from collections.abc import Callable
 
 from common.errors import Invalid
-from imports.files import File
-from imports.tables import Layout, Row, Table, read_table
+from imports.tables import Layout, Row, Table
 
 MAX_ROWS = 200_000
 ENABLED = 1
 
 
-def read_export(file: File, encoding: str, columns: str, is_enough: Callable[[set[str]], bool], wanted: str) -> Table:
-    return read_table(file, Layout({name: [name] for name in columns.split()}, is_enough, wanted, MAX_ROWS), encoding)
+def export_layout(columns: str, is_enough: Callable[[set[str]], bool], wanted: str) -> Layout:
+    return Layout({name: [name] for name in columns.split()}, is_enough, wanted)
 
 
 def check_is_whole(table: Table, row: Row) -> None:

@@ -16,7 +16,7 @@ from imports.new_api.moving import move_keys
 from imports.new_api.old_site import OldSite
 from imports.new_api.users import User, Users
 from imports.preview import Change, Preview
-from imports.tables import Row
+from imports.tables import Row, read_table
 from ledger.money import MICRO, format_yuan
 
 EXPIRED, USED_UP, NEVER = 3, 4, -1
@@ -32,12 +32,13 @@ def add_keys(preview: Preview, file: File, encoding: str, old_site: OldSite, use
         *(", ".join(sorted(s)) for s in (_COMMON, _ONE_API, _NEW_API))
     )
     columns = " ".join({"name"} | _COMMON | _ONE_API | _NEW_API)
-    table = exports.read_export(file, encoding, columns, _has_enough_columns, wanted)
-    stored = ApiKey.objects.in_bulk([digest(_secret(row)) for row in table.rows], field_name="digest")
+    table = read_table(file.name, file.stream(), exports.export_layout(columns, _has_enough_columns, wanted), encoding)
+    rows = table.all_rows(exports.MAX_ROWS)
+    stored = ApiKey.objects.in_bulk([digest(_secret(row)) for row in rows], field_name="digest")
     now = db.now()
     seen: set[str] = set()
     new, deleted = [], 0
-    for row in table.rows:
+    for row in rows:
         with preview.row(f"{file.name} row {row.number}"):
             exports.check_is_whole(table, row)
             user_id, known = exports.integer(row, "user_id"), stored.get(digest(_secret(row)))

@@ -15,6 +15,7 @@ from imports.prices import Fields, PriceImport, StatedModel
 from ledger.money import MICRO, plain
 from pricing.definition import PRICE_DECIMALS
 
+ORIGIN = "new-api"
 UNPRICED_RATIO = Decimal("37.5")
 DEFAULT_WRITE_RATIO = Decimal("1.25")
 HOUR_WRITE_FACTOR = Decimal("1.6")
@@ -40,7 +41,7 @@ def add_prices(preview: Preview, file: File, old_site: OldSite, overwrite: bool)
         answer = shaped(content, _Answer)
     except Invalid as cause:
         raise Invalid(f"{file.name} is not an answer of new-api's /api/pricing. {cause}") from None
-    prices = PriceImport(preview, "new-api", file, overwrite, f" at {plain(old_site.rate)} yuan a dollar")
+    prices = PriceImport(preview, ORIGIN, file, overwrite, f" at {plain(old_site.rate)} yuan a dollar")
     for position, row in enumerate(answer.data, 1):
         name = row.get("model_name") if isinstance(row, dict) else None
         with preview.row(str(name or f"Model {position}")):

@@ -19,7 +19,7 @@ from imports.new_api import exports
 from imports.new_api.moving import NewAccount, open_accounts
 from imports.new_api.old_site import OldSite
 from imports.preview import Change, Preview, Remark
-from imports.tables import Row
+from imports.tables import Row, read_table
 from ledger import events
 from ledger.money import MICRO, format_yuan, plain
 from pricing.models import Plan
@@ -60,10 +60,11 @@ class Users:
 
     def add(self, file: File, encoding: str) -> None:
         wanted = "id, username, quota, status and group, and from new-api both aff_quota and deleted_at"
-        table = exports.read_export(file, encoding, _COLUMNS, _has_enough_columns, wanted)
+        layout = exports.export_layout(_COLUMNS, _has_enough_columns, wanted)
+        table = read_table(file.name, file.stream(), layout, encoding)
         ids_in_use = set(Account.objects.values_list("pk", flat=True))
         quota: Counter[str] = Counter()
-        for row in table.rows:
+        for row in table.all_rows(exports.MAX_ROWS):
             with self.preview.row(f"{file.name} row {row.number} ({row.fields['username'][:40]})"):
                 exports.check_is_whole(table, row)
                 rewards = exports.integer(row, "aff_quota", 0)
@@ -140,7 +141,9 @@ class Users:
             ratio, plan = self.ratios.get(group), self.plans.get(group)
             if plan is None:
                 description = f"new VIP plan, multiplier {plain(self.ratios[group])}"
-                self.preview.change(f"Group {group}", description, partial(_create_plan, group, self.ratios[group]))
+                self.preview.change(
+                    f"Group {group}", description, partial(_create_plan, group, self.ratios[group]), sets_prices=True
+                )
             elif ratio is not None and plan.multiplier != ratio:
                 text = f"The plan of this name keeps its own multiplier. The group's ratio was {plain(ratio)}."
                 self.preview.note(f"Group {group}", text)

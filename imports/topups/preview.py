@@ -11,7 +11,8 @@ from datetime import date
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from common.errors import Invalid
+from common.errors import Conflict, Invalid
+from common.folding import folded
 from imports.files import File, identifier
 from imports.models import CreditedRow
 from imports.preview import Change, Preview, Remark
@@ -19,27 +20,17 @@ from imports.topups.lookalikes import TOP_UPS, Earlier, earlier_like, pair_off
 from imports.topups.sheet import Payment, read_payments, row_name
 from ledger.models import Kind
 from ledger.templatetags.money import yuan
+from wallets.references import earlier_top_ups, held_back, lock_typed_references
 from wallets.topups import Posting, post_many
 
 
-def preview_top_ups(file: File, *, encoding: str = "utf-8", sheet: str = "", batch: str = "") -> Preview:
+def preview_top_ups(file: File, *, encoding: str = "", sheet: str = "", batch: str = "") -> Preview:
     preview = Preview()
     if batch:
         identifier(batch, _("A batch name"))
     payments = _with_distinct_references(read_payments(file, encoding, sheet, preview), preview)
-    references = [payment.reference for payment in payments if payment.reference]
-    known = TOP_UPS.filter(reference__in=references)
-    used = {row[0]: row[1:] for row in known.values_list("reference", "wallet_id", "amount_micro")}
-    earlier = earlier_like(payments, but=set(used))
-
-    done = [payment for payment in payments if used.get(payment.reference) == payment.credit]
-    unknown = []
-    for payment in payments:
-        if payment.reference not in used:
-            unknown.append(payment)
-        elif used[payment.reference] != payment.credit:
-            cause = _("The reference %r was already used with another wallet or amount.") % payment.reference
-            preview.leave_out(row_name(payment.row), cause)
+    unknown, done = _sort_by_reference(payments, preview)
+    earlier = earlier_like(payments, but={payment.reference for payment in done})
     taken = {each.reference for each in earlier}
     lookalikes = pair_off(unknown, earlier, batch)
     new = [payment for payment in unknown if payment.row not in lookalikes]
@@ -70,17 +61,38 @@ def preview_top_ups(file: File, *, encoding: str = "utf-8", sheet: str = "", bat
     return preview
 
 
+def _sort_by_reference(payments: list[Payment], preview: Preview) -> tuple[list[Payment], list[Payment]]:
+    """Those whose reference is new or missing, and those that were credited under it. The rest are left out."""
+    references = [payment.reference for payment in payments if payment.reference]
+    alike = earlier_top_ups(references)
+    # Read second, so that a top-up which commits meanwhile is known exactly, and not as another spelling.
+    exact = TOP_UPS.filter(reference__in=references).values_list("reference", "wallet_id", "amount_micro")
+    used = {reference: (wallet_id, micro) for reference, wallet_id, micro in exact}
+    unknown, done = [], []
+    for payment in payments:
+        if used.get(payment.reference) == payment.credit:
+            done.append(payment)
+        elif payment.reference in used:
+            cause = _("The reference %r was already used with another wallet or amount.") % payment.reference
+            preview.leave_out(row_name(payment.row), cause)
+        elif twin := alike.get(folded(payment.reference)):
+            preview.leave_out(row_name(payment.row), held_back(twin))
+        else:
+            unknown.append(payment)
+    return unknown, done
+
+
 def _with_distinct_references(payments: list[Payment], preview: Preview) -> list[Payment]:
     sharing = defaultdict(list)
     for payment in payments:
-        sharing[payment.reference].append(payment)
+        sharing[folded(payment.reference)].append(payment)
     disputed = {reference for reference, rows in sharing.items() if len({row.credit for row in rows}) > 1}
     kept = []
     for payment in payments:
         with preview.row(row_name(payment.row)):
-            if payment.reference and payment.reference in disputed:
+            if payment.reference and folded(payment.reference) in disputed:
                 raise Invalid(_("Rows with different wallets or amounts share the reference %r.") % payment.reference)
-            if payment.reference and (first := sharing[payment.reference][0]) is not payment:
+            if payment.reference and (first := sharing[folded(payment.reference)][0]) is not payment:
                 raise Invalid(_("It repeats row %d, with the same reference.") % first.row)
             kept.append(payment)
     return kept
@@ -114,6 +126,11 @@ def _describe(payment: Payment) -> str:
 
 
 def _credit(items: Sequence[tuple[Payment, CreditedRow]], actor: str) -> None:
+    lock_typed_references()
+    typed = {payment.reference for payment, _record in items if payment.reference}
+    for twin in earlier_top_ups(typed).values():
+        if twin.via or twin.reference not in typed:
+            raise Conflict(held_back(twin))
     postings = [Posting(each.owner, each.amount_micro, record.reference, each.note) for each, record in items]
     post_many(Kind.TOPUP, postings, actor)
     CreditedRow.objects.bulk_create([record for _payment, record in items], ignore_conflicts=True)

@@ -1,9 +1,8 @@
 """The payments that a spreadsheet lists."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import astuple, dataclass
 from datetime import date
 from typing import NamedTuple
 
@@ -12,10 +11,12 @@ from django.utils.translation import gettext as _
 from accounts.models import Account, Owner, Team
 from common.errors import Invalid
 from common.limits import MAX_NOTE_LENGTH
+from imports import cells
+from imports.cells import Text, simplified
 from imports.files import MEGABYTE, File, identifier
 from imports.preview import Preview
-from imports.tables import Layout, Row, Table, Text, folded, read_table
-from imports.topups import cells
+from imports.tables import Layout, Row, Table, read_table
+from imports.topups.payees import Payees
 from ledger.templatetags.money import yuan
 
 MAX_BYTES = 10 * MEGABYTE
@@ -50,12 +51,22 @@ HEADINGS = {
     "currency": ["currency", "币种", "货币"],
     "status": ["status", "payment status", "状态", *_compounds("交易 支付 订单 当前 到账", "状态")],
     "direction": ["收/支", "收支类型", "借贷标志"],
+    "type": [
+        *_compounds("交易 业务 账务 账单 订单 记录 操作 充值", "类型 类别 种类"),
+        *_compounds("transaction payment", "type"),
+        *("类型", "类别", "type"),
+    ],
+    "unit": ["金额单位", "货币单位", "单位", "unit"],
 }
 _TOTAL = re.compile(r"(grand)?totals?|sum|(本页|本月|金额)?(合计|总计|总额|共计)(金额)?(元)?|(?P<part>subtotal|小计)")
 _RECEIVED = re.compile(
     r"|ok|paid|received|success(ful)?|succeeded|completed?|confirmed|(交易|支付|充值)?(成功|完成)|已(到账|支付|付款|收款|收钱|完成|确认)|收入?|贷"
 )
-_YUAN = ("", "cny", "rmb", "yuan", "¥", "元", "人民币")
+# Banks and providers have countless words for a payment, and few for money that goes the other way.
+_NOT_A_PAYMENT = re.compile(
+    r"退|冲|红字|撤|取消|作废|失败|冻结|支出|转出|汇出|提现|取现|支取|扣|消费|手续费|服务费"
+    r"|refund|return|revers|revok|cancel|void|fail|chargeback|dispute|withdraw|debit(?!card)|payout|outgoing|expense|fee"
+)
 
 
 class Payment(NamedTuple):
@@ -85,27 +96,26 @@ def read_payments(file: File, encoding: str, sheet: str, preview: Preview) -> li
         HEADINGS,
         lambda found: "amount" in found and bool(found & {"account", "team"}),
         _("account (账户) or team (团队), and amount (金额) in yuan"),
-        MAX_ROWS,
-        may_repeat=("date", "note"),
+        may_repeat=("date", "note", "type", "unit"),
     )
-    table = read_table(file, layout, encoding, sheet)
+    table = read_table(file.name, file.stream(), layout, encoding, sheet)
+    rows = table.all_rows(MAX_ROWS)
+    _check_is_in_yuan(table, rows)
     if ignored := [name for index, name in enumerate(table.header) if name and index not in table.columns.values()]:
         preview.note(_("Columns not read"), ", ".join(ignored))
-    mark = cells.decimal_mark([row.fields["amount"] for row in table.rows])
-    owners = {"account": _Owners(Account, table.rows), "team": _Owners(Team, table.rows)}
+    mark = cells.decimal_mark([row.fields["amount"] for row in rows])
+    owners = {"account": Payees(Account, rows), "team": Payees(Team, rows)}
 
     payments = []
-    for row in _without_totals(table, mark, preview):
+    for row in _without_totals(rows, mark, preview):
         with preview.row(row_name(row.number)):
+            if row.is_hidden:
+                raise Invalid(_("It is hidden in the sheet. Show it if it should be credited."))
             _check_is_whole(table, row)
             named = [kind for kind in owners if row.fields.get(kind)]
             if len(named) != 1:
                 raise Invalid(_("A row must name one account or one team."))
-            if folded(row.fields.get("currency", "")) not in _YUAN:
-                raise Invalid(_("The currency %r is not yuan.") % row.fields["currency"])
-            for state in row.fields.get("status", ""), row.fields.get("direction", ""):
-                if not _RECEIVED.fullmatch(folded(state)):
-                    raise Invalid(_("It is marked %r, not as received.") % state[:40])
+            _check_was_received(row)
             amount_micro = cells.amount_micro(row.fields["amount"], mark)
             if amount_micro <= 0:
                 raise Invalid(_("%r is not an amount of yuan above zero.") % row.fields["amount"])
@@ -115,37 +125,87 @@ def read_payments(file: File, encoding: str, sheet: str, preview: Preview) -> li
     return payments
 
 
-def _without_totals(table: Table, mark: str, preview: Preview) -> list[Row]:
+def _check_is_in_yuan(table: Table, rows: list[Row]) -> None:
+    """A title, a second line of the header or a footnote can give every amount another unit."""
+    remarks = [
+        " ".join(table.title),
+        *(name for name in table.header if re.match(r"\W?(单位|unit)", name, re.IGNORECASE)),
+    ]
+    for row in rows:
+        has_amount = any(map(str.isdigit, row.fields["amount"]))
+        if not has_amount:
+            remarks.append(" ".join(filter(None, row.cells)))
+    for remark in filter(cells.names_another_unit, remarks):
+        raise Invalid(
+            _("The sheet says %r, so its amounts may not be in yuan. Write them in yuan, and remove that remark.")
+            % remark[:80]
+        )
+
+
+def _check_was_received(row: Row) -> None:
+    currency, unit = row.fields.get("currency", ""), row.fields.get("unit", "")
+    if not cells.is_yuan(currency):
+        raise Invalid(_("The currency %r is not yuan.") % currency)
+    # 单位 also heads the name of the payer's firm.
+    if cells.names_another_unit(f"单位 {unit}"):
+        raise Invalid(_("The currency %r is not yuan.") % unit)
+    for state in row.fields.get("status", ""), row.fields.get("direction", ""):
+        if not _RECEIVED.fullmatch(simplified(state)):
+            raise Invalid(_("It is marked %r, not as received.") % state[:40])
+    if _NOT_A_PAYMENT.search(simplified(row.fields.get("type", ""))):
+        raise Invalid(_("It is marked %r, not as received.") % row.fields["type"][:40])
+
+
+@dataclass
+class _Sum:
+    """A spreadsheet's SUM counts hidden rows, and its SUBTOTAL does not."""
+
+    all_micro: int = 0
+    shown_micro: int = 0
+
+    def add(self, row: Row, amount_micro: int) -> None:
+        self.all_micro += amount_micro
+        self.shown_micro += 0 if row.is_hidden else amount_micro
+
+
+def _without_totals(rows: list[Row], mark: str, preview: Preview) -> list[Row]:
     """A total must be the sum of all the rows above it, or of those since the last total."""
-    rows: list[Row] = []
-    above = since = 0
+    kept: list[Row] = []
+    above, since = _Sum(), _Sum()
     all_were_read = True
-    for row in table.rows:
+    for row in rows:
         amount_micro = None
         with suppress(Invalid):
             amount_micro = cells.amount_micro(row.fields["amount"], mark)
         label = row.fields.get("account") or row.fields.get("team") or next(filter(None, row.cells))
-        if label != cells.as_typed(label) or not (total := _TOTAL.fullmatch(folded(label))):
-            rows.append(row)
-            above, since = above + (amount_micro or 0), since + (amount_micro or 0)
+        total = _TOTAL.fullmatch(simplified(label)) if label == cells.as_typed(label) else None
+        if not total:
+            kept.append(row)
+            above.add(row, amount_micro or 0)
+            since.add(row, amount_micro or 0)
             all_were_read &= amount_micro is not None or not row.fields["amount"]
             continue
-        if all_were_read and not total["part"] and amount_micro not in (None, above, since):
+        preview.note(row_name(row.number), _("This is a total, so it is not credited."))
+        if total["part"]:
+            continue
+        if all_were_read and amount_micro not in (None, *astuple(above), *astuple(since)):
             raise Invalid(
                 _("The total in row %(row)d is %(stated)s, but the rows above it come to %(sum)s.")
-                % {"row": row.number, "stated": row.fields["amount"], "sum": yuan(above)}
+                % {"row": row.number, "stated": row.fields["amount"], "sum": yuan(above.all_micro)}
             )
-        preview.note(row_name(row.number), _("This is a total, so it is not credited."))
-        since = since if total["part"] else 0
-    return rows
+        since = _Sum()
+    return kept
 
 
 def _check_is_whole(table: Table, row: Row) -> None:
     table.check_width(row)
     # Unquoted, 1,000 falls into two cells, and the second may land in an empty column.
+    amount = row.fields["amount"]
+    if "," in amount or isinstance(amount, Text | cells.Number):
+        return
     pair = ",".join(row.cells[table.columns["amount"] :][:2])
-    split = re.fullmatch(r"\D?\d{1,3},(\d{3})(\.\d+)?", pair)
-    if split and type(row.cells[0]) is str and (len(row.cells) > len(table.header) or split[1] == "000" or split[2]):
+    split = re.fullmatch(r"\D?\d{1,3},(?P<thousands>\d{3})(?P<decimals>\.\d+)?", pair)
+    if split and (len(row.cells) > len(table.header) or split["thousands"] == "000" or split["decimals"]):
         raise Invalid(_("The amount %s seems split over two cells. Put quotes around it.") % pair)
 
 
@@ -162,36 +222,3 @@ def _note(row: Row) -> str:
     if len(note) > MAX_NOTE_LENGTH or "\0" in note:
         raise Invalid(_("A note must be text of at most %d characters.") % MAX_NOTE_LENGTH)
     return str(note)
-
-
-class _Owners:
-    """The accounts or teams that some rows could mean."""
-
-    def __init__(self, model: type[Account] | type[Team], rows: Iterable[Row]) -> None:
-        self.is_team = model is Team
-        written = {row.fields.get("team" if self.is_team else "account", "") for row in rows}
-        ids = {str(id) for id in written | set(map(cells.as_typed, written)) if id.isprintable()}
-        numbers = {cells.as_excel_leaves(id) for id in ids if id[:1].isdigit()}
-        self.alike: dict[str, list[str]] = defaultdict(list)
-        for id in model.objects.filter(pk__regex=r"^[0-9]+$").values_list("pk", flat=True) if numbers else ():
-            if (left := cells.as_excel_leaves(id)) in numbers:
-                self.alike[left].append(id)
-                ids.add(id)
-        self.by_id: dict[str, Owner] = dict(model.objects.in_bulk(ids))
-
-    def find(self, cell: str) -> Owner:
-        id = cell if cell in self.by_id else cells.as_typed(cell)
-        left = cells.as_excel_leaves(id)
-        may_be_rewritten = not id.startswith("0") and (id == left or not id.isdigit())
-        if id in self.by_id and (isinstance(id, Text) or not may_be_rewritten):
-            return self.by_id[id]
-        meant = sorted({*(self.alike.get(left, ()) if may_be_rewritten else ()), *self.by_id.keys() & {id}})
-        if len(meant) > 1 or (meant and meant != [id] and len(left) > cells.EXCEL_DIGITS):
-            raise Invalid(
-                _("Excel may have changed the id %(id)s, which could be %(ids)s. Write it after an apostrophe.")
-                % {"id": id, "ids": " / ".join(meant)}
-            )
-        if meant:
-            return self.by_id[meant[0]]
-        cells.check_has_its_digits(id)
-        raise Invalid((_("No team has the id %r.") if self.is_team else _("No account has the id %r.")) % id[:200])

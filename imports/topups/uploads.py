@@ -14,11 +14,11 @@ from imports.topups.preview import preview_top_ups
 MAX_UPLOAD_BYTES = MAX_BODY_BYTES - MEGABYTE  # the form's other fields travel in the same body
 
 
-def store(file: UploadedFile, actor: str, *, encoding: str, sheet: str, batch: str) -> TopUpFile:
+def store(file: UploadedFile, actor: str, *, sheet: str, batch: str) -> TopUpFile:
     """A file that cannot be read at all is refused, and not kept."""
     name = str(file.name)
     check_size(name, file.size or 0, MAX_UPLOAD_BYTES)
-    upload = TopUpFile(name=name, content=file.read(), encoding=encoding, sheet=sheet, batch=batch, actor=actor)
+    upload = TopUpFile(name=name, content=file.read(), sheet=sheet, batch=batch, actor=actor)
     preview_of(upload)
     upload.save()
     return upload

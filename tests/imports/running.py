@@ -2,6 +2,7 @@ import io
 import json
 from typing import NamedTuple
 
+import openpyxl
 from django.core.management import CommandError, call_command
 
 
@@ -22,3 +23,15 @@ def run(command, *arguments):
 def write_json(path, value):
     path.write_text(json.dumps(value))
     return path
+
+
+def workbook(*sheets, finish=lambda page: None):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        page = book.create_sheet()
+        for row in rows:
+            page.append(row)
+        finish(page)
+    book.save(content := io.BytesIO())
+    return content.getvalue()

@@ -25,16 +25,16 @@ def finance(site):
 
 def upload(client, text, saved_as="utf-8", **fields):
     file = SimpleUploadedFile("一月.csv", text.encode(saved_as))
-    return client.post(UPLOAD, {"file": file, "encoding": "utf-8"} | fields, follow=True)
+    return client.post(UPLOAD, {"file": file} | fields, follow=True)
 
 
 def confirm(client, preview):
-    fingerprint = preview.context["page"].preview.fingerprint
+    fingerprint = preview.context["page"].planned.fingerprint
     return client.post(preview.request["PATH_INFO"], {"fingerprint": fingerprint}, follow=True)
 
 
 def test_a_file_is_credited_only_on_confirmation_and_only_once(site, finance):
-    preview = upload(finance, "账户,金额,备注\nalice,12.5,<b>转账</b>\nnobody,1,\n", "gbk", encoding="gbk")
+    preview = upload(finance, "账户,金额,备注\nalice,12.5,<b>转账</b>\nnobody,1,\n", "gbk")
     for shown in "¥12.50", "&lt;b&gt;转账", "No account has the id":
         assert shown in preview.text
     assert site.balance("alice") == 0
@@ -53,8 +53,8 @@ def test_nothing_is_credited_that_the_preview_did_not_show(site, finance):
 
 
 def test_an_unreadable_file_is_a_form_error_and_is_not_kept(finance):
-    answer = upload(finance, "账户,金额\nalice,1\n", "gbk")
-    assert list(answer.context["form"].errors) == ["encoding"]
+    answer = upload(finance, "账户,经办人\nalice,1\n")
+    assert "It needs these columns" in answer.text
     assert not TopUpFile.objects.exists()
 
 

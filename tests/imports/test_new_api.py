@@ -9,7 +9,8 @@ import pytest
 from accounts.logins import set_password, use_password
 from accounts.models import Account, ApiKey, Login
 from ledger.models import Event, Transfer
-from pricing.models import PriceVersion
+from pricing.models import Plan, PriceVersion
+from pricing.services import create_model
 from tests.imports.running import run, write_json
 
 DOLLAR = 500_000
@@ -55,7 +56,7 @@ def imported():
 
 def test_a_moved_customer_calls_with_the_old_key_and_pays_the_old_price(site, move):
     tables = {"users": [user(1, "alice", group="vip")], "keys": [key()]}
-    result = move(models=[MODEL], ratios={"default": 1, "vip": 0.8}, **tables)
+    result = move("--accept-warnings", models=[MODEL], ratios={"default": 1, "vip": 0.8}, **tables)
     assert result.status == 0
     assert SECRET not in result.text + str(list(Event.objects.values()))
     assert site.available(api_key=f"sk-{SECRET}") == Decimal("7.3")
@@ -66,6 +67,16 @@ def test_a_moved_customer_calls_with_the_old_key_and_pays_the_old_price(site, mo
     events = Event.objects.count()
     assert "0 to change, 3 already done" in move(models=[MODEL], ratios={"vip": 0.8}, **tables).text
     assert Event.objects.count() == events
+
+
+def test_a_group_that_would_pay_less_than_cost_is_named_and_needs_consent(site, move):
+    create_model("marked-up", "tests", prices={"input_text": 1, "output_text": 2}, multiplier="1.5")
+    users = [user(1, "alice", group="vip")]
+    refused = move("--group-ratio", "vip=0.8", users=users)
+    assert "Members of the plan vip would pay as little as 80% of cost for" in refused.text
+    assert (refused.status, Account.objects.count(), Plan.objects.count()) == (1, 0, 0)
+    assert move("--group-ratio", "vip=0.8", "--accept-warnings", users=users).status == 0
+    assert Plan.objects.get().multiplier == Decimal("0.8")
 
 
 def test_every_quota_of_the_export_is_accounted_for(site, move):
@@ -94,7 +105,7 @@ def test_every_quota_of_the_export_is_accounted_for(site, move):
 def test_a_row_that_was_left_out_goes_in_once_it_is_mended(site, move):
     users = [user(1, "alice", group="vip"), user(2, "bob", inviter_id=1)]
     assert "--group-ratio vip=RATIO" in move(users=users, keys=[key()]).text
-    assert move("--group-ratio", "vip=0.5", users=users, keys=[key()]).status == 0
+    assert move("--group-ratio", "vip=0.5", "--accept-warnings", users=users, keys=[key()]).status == 0
     assert [site.balance(name) for name in ("alice", "bob")] == [Decimal("7.3")] * 2
     assert (Account.objects.get(pk="bob").inviter_id, ApiKey.objects.get().account_id) == ("alice", "alice")
 

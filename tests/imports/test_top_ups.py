@@ -11,35 +11,13 @@ from django.db import connection
 
 from accounts.models import Account
 from common.errors import Invalid
+from imports import cells
 from imports.files import File
-from imports.topups import cells, sheet
+from imports.topups import sheet
 from imports.topups.preview import preview_top_ups
 from ledger.models import Transfer
-from tests.imports.running import run
+from tests.imports.running import run, workbook
 from tests.site import at_once
-
-
-def workbook(*sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for rows in sheets:
-        page = book.create_sheet()
-        for row in rows:
-            page.append(row)
-    book.save(content := io.BytesIO())
-    return content.getvalue()
-
-
-@pytest.fixture
-def credit(site, tmp_path):
-    site.account("alice"), site.account("bob")
-
-    def credit(content, *options):
-        (tmp_path / "sheet").write_bytes(content.encode() if isinstance(content, str) else content)
-        return run("import_topups", tmp_path / "sheet", "--yes", *options)
-
-    return credit
-
 
 SAVED_FORMS = [
     ("account,amount,date\nalice,1200.50,2027-01-02\nbob,30,2027-01-02\n",),
@@ -64,6 +42,7 @@ SAVED_FORMS = [
             ],
         ),
     ),
+    *(("账户,金额\nalice,1200.5\nbob,30\n".encode(saved_as),) for saved_as in ("gbk", "utf-16")),
     ("account|amount\nbob|30\nalice|1200.5\n",),
 ]
 
@@ -204,7 +183,7 @@ REFUSED = {
     "rows above it come to ¥3.00": lambda: "account,amount\nalice,1\nbob,2\n合计,4\n",
     "It needs these columns": lambda: "账户,金额（万元）\nalice,1\n",
     "mean the same": lambda: "account,amount,金额\nalice,1,2\n",
-    "Chinese Excel saves CSV as GBK": lambda: "账户,金额\nalice,1\n".encode("gbk"),
+    "cannot be read as text": lambda: b"account,amount\n\xff\xff\x80,1\n",
     "stray quote": lambda: 'account,amount,note\nalice,1,"open\nbob,2,"shut"\n',
     "Several sheets": lambda: workbook(TABLE, TABLE),
     "not a readable workbook": lambda: workbook(TABLE)[:500],

@@ -16,3 +16,6 @@ document.addEventListener("change", ({ target }) => {
   if (!target.matches("[data-check-all]")) return;
   for (const box of target.closest("table").querySelectorAll("[type=checkbox]")) box.checked = target.checked;
 });
+
+// The theme would write a chosen file's name into the form's first text box, taking it for its own widget's.
+document.addEventListener("change", (event) => event.target.type === "file" && event.stopPropagation(), true);

@@ -5,13 +5,13 @@ import unicodedata
 from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
+from typing import NamedTuple
 
 from django.utils.dates import MONTHS_3
 from django.utils.translation import gettext as _
 from django.utils.translation import override
 
 from common.errors import Invalid
-from imports.tables import Number, Text
 from ledger.money import to_micro
 
 EXCEL_DIGITS = 15
@@ -28,6 +28,49 @@ _YEAR_LAST = re.compile(
 _SERIAL_DAY = re.compile(r"([4-6]\d{4})(\.\d+)?")
 
 
+# A unit or currency that a title or a footnote can give to every amount.
+_OTHER_UNIT = re.compile(
+    r"[万萬千亿][元块]|(?:单位|單位|金额)\W{0,5}(?:人民币)?\W{0,5}[分角千万萬亿](?!\w)"
+    r"|[美港欧日韩澳加][元金币]|英镑|台币|[$€£]|(?<![a-z])(?:usdt?|hkd|eur|gbp|jpy|twd|sgd|dollars?|euros?)(?![a-z])"
+    r"|\b(?:thousands|millions|cents)\b",
+    re.IGNORECASE,
+)
+_SUM_IN_WORDS = re.compile(r"[\d一二两三四五六七八九壹贰叁肆伍陆柒捌玖] ?[十百千]?[万萬千亿][元块]")  # such as 12万元
+
+Cells = list[str]
+
+
+class Number(str):
+    """A workbook's number, as Python would write it."""
+
+    unit = ""  # what its format shows beside it, such as a currency's sign
+
+
+class Text(str):
+    """A workbook's text, which no spreadsheet has reformatted."""
+
+
+class Line(NamedTuple):
+    number: int
+    cells: Cells
+    is_hidden: bool = False
+
+
+def simplified(text: str) -> str:
+    """Without what varies between typists: letter case, full-width forms, spaces and punctuation."""
+    return re.sub(r"[\s_\-.:*#/()\[\]\"'`\ufeff]", "", unicodedata.normalize("NFKC", text)).casefold()
+
+
+def is_yuan(unit: str) -> bool:
+    """Whether a currency or a unit is plain yuan, as it is where none is given."""
+    return not _YUAN.sub("", simplified(unit))
+
+
+def names_another_unit(remark: str) -> bool:
+    text = unicodedata.normalize("NFKC", remark)
+    return bool(_OTHER_UNIT.search(_SUM_IN_WORDS.sub("", text)))
+
+
 def decimal_mark(amounts: list[str]) -> str:
     """The mark that the file's unambiguous amounts agree on: "." or ",", or both if they disagree."""
     readings = (_readings(amount) for amount in amounts if not isinstance(amount, Number))
@@ -35,7 +78,13 @@ def decimal_mark(amounts: list[str]) -> str:
 
 
 def amount_micro(cell: str, mark: str) -> int:
+    """Yuan, which may be below zero. `mark` is the file's `decimal_mark`."""
     if isinstance(cell, Number):
+        if not is_yuan(cell.unit):
+            raise Invalid(
+                _("The amount %(amount)s is formatted as %(unit)r, not as yuan.")
+                % {"amount": cell, "unit": cell.unit[:40]}
+            )
         return to_micro(Decimal(cell), "")
     readings = _readings(cell)
     if not readings:
@@ -95,9 +144,11 @@ def as_excel_leaves(text: str) -> str:
 
 def _readings(cell: str) -> dict[str, Decimal]:
     """The amount under each decimal mark that could be meant."""
-    text = _YUAN.sub("", unicodedata.normalize("NFKC", as_typed(cell))).strip().removeprefix("+").strip()
+    text = _YUAN.sub("", unicodedata.normalize("NFKC", as_typed(cell))).strip()
+    sign = "-" if text.startswith("-") else ""
+    text = text.removeprefix(sign or "+").strip()
     return {
-        mark: Decimal(re.sub(rf"[^\d{mark}]", "", text).replace(",", "."))
+        mark: Decimal(sign + re.sub(rf"[^\d{mark}]", "", text).replace(",", "."))
         for mark, form in ((".", _POINT), (",", _COMMA))
         if len(text) < 40 and form.fullmatch(text)
     }
