@@ -3,8 +3,8 @@ from ipaddress import IPv6Network, ip_address
 from django.http import HttpRequest
 
 
-def client_address(request: HttpRequest) -> str:
-    """Where a request came from, for throttling. An IPv6 client counts as its /64, since it can pick any host in it."""
+def client_ip(request: HttpRequest) -> str:
+    """Where a request came from."""
     peer = request.META.get("REMOTE_ADDR", "")
     try:
         address = ip_address(peer)
@@ -13,6 +13,13 @@ def client_address(request: HttpRequest) -> str:
             address = ip_address(forwarded.rpartition(",")[2].strip())
     except ValueError:
         return peer
-    if address.version == 4:
-        return str(address)
-    return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
+    return str(getattr(address, "ipv4_mapped", None) or address)
+
+
+def client_address(request: HttpRequest) -> str:
+    """Who a client is, for throttling. An IPv6 client counts as its /64, since it can pick any host in it."""
+    ip = client_ip(request)
+    try:
+        return str(IPv6Network((ip, 64), strict=False))
+    except ValueError:
+        return ip

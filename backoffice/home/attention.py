@@ -19,7 +19,7 @@ from billing.reports import report
 from common.days import start_of
 from ledger.models import Event
 from pricing.models import ExchangeRate, PriceVersion
-from sales.payments.models import Order
+from sales.payments.models import Cause, Mismatch, Order, Outcome
 
 RECENT_DAYS = 7
 MOST_COUNTED = 1000
@@ -38,11 +38,13 @@ def concerns() -> Iterator[Concern]:
     since, now = first_day(RECENT_DAYS), timezone.now()
     recent = Call.objects.filter(occurred_at__gte=start_of(since))
     failed_audits = Event.objects.filter(type=AUDIT_FAILED, reviewed_at=None)
-    mismatched = Order.objects.filter(is_mismatched=True)
+    reported = Mismatch.objects.filter(outcome=Outcome.OPEN)
+    mismatched, refunded = reported.exclude(cause=Cause.REFUND), reported.filter(cause=Cause.REFUND)
     yield from _counted(_("Failed audits"), failed_audits, url_of(Event, type=AUDIT_FAILED))
     yield from _counted(_("Overdraws to review"), overdraws().filter(reviewed_at=None), url_of(Event, page="overdraws"))
     yield from _counted(_("Parked calls"), ParkedCall.objects.all(), url_of(ParkedCall))
     yield from _counted(_("Payments that do not match their order"), mismatched, url_of(Order, state="mismatched"))
+    yield from _counted(_("Refunds to review"), refunded, url_of(Order, state="refund_to_review"))
     flags = {"unpriced_web_search": _("Calls with unpriced searches"), "no_usage": _("Calls with no usage")}
     for flag, title in flags.items():
         yield from _counted(title, recent.filter(call_log.flagged(flag)), url_of(Call, flag=flag, since=since))

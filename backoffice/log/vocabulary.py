@@ -33,6 +33,8 @@ EVENT_TYPES: dict[str, Any] = {
     "model.changed": _("Model changed"),
     "payment.mismatch": _("Payment does not match its order"),
     "payment.mismatch_closed": _("Payment mismatch closed"),
+    "payment.mismatch_credited": _("Payment mismatch credited"),
+    "payment.refund_reported": _("Refunded at the provider"),
     "plan.changed": _("VIP plan changed"),
     "price.cancelled": _("Scheduled price change cancelled"),
     "price.changed": _("Price changed"),

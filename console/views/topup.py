@@ -15,7 +15,8 @@ from console.forms import Form
 from console.guard import customer_page
 from ledger.forms import YuanField
 from ledger.money import MICRO, plain, to_yuan
-from sales.payments import amounts, orders, providers
+from sales.payments import amounts, orders
+from sales.payments.devices import Device
 from sales.payments.models import Order, Status
 from sales.payments.orders import Way
 
@@ -50,33 +51,38 @@ class OrderForm(Form):
 @customer_page
 def top_up(request: HttpRequest, account: Account) -> HttpResponse:
     ways = orders.ways_to_pay()
-    team = account.owned_team
+    team, device = account.owned_team, Device.of(request)
     initial = {"wallet": "team" if team and request.GET.get("wallet") == "team" else "personal"}
     form = OrderForm(request.POST or None, initial=initial, ways=ways, owns_team=bool(team))
     if form.is_valid():
         with form.showing_refusals():
             amount, wallet, way = (form.cleaned_data[name] for name in ("amount", "wallet", "way"))
             return_url = f"{settings.PUBLIC_URL}{reverse('console:topup')}/{{number}}"
-            made = orders.open_order(account, amount, way, for_team=wallet == "team", return_url=return_url)
-            return redirect("console:order", made.number) if _shows_qr_code(made) else redirect(made.checkout)
-    recent = account.orders.exclude(checkout="").order_by("-created_at")[:RECENT_ORDERS]
-    context = {"account": account, "team": team, "form": form if ways else None, "orders": recent}
+            made = orders.open_order(
+                account, amount, way, for_team=wallet == "team", return_url=return_url, device=device
+            )
+            return _to_checkout(made)
+    recent = account.orders.exclude(checkout="").prefetch_related("mismatches").order_by("-created_at")[:RECENT_ORDERS]
+    context = {"account": account, "team": team, "form": form if ways else None, "orders": recent, "device": device}
     return render(request, "console/topup/top_up.html", context)
 
 
 @customer_page
 def order(request: HttpRequest, account: Account, number: str) -> HttpResponse:
     """The page's script asks with `seen`, and is sent the page again only when the status has changed."""
-    found = get_object_or_404(account.orders.select_related("team__wallet", "account__wallet"), pk=number)
+    own = account.orders.select_related("team__wallet", "account__wallet").prefetch_related("mismatches")
+    found = get_object_or_404(own, pk=number)
     if request.GET.get("seen") == found.status:
         return HttpResponse(status=204)
     qr_code = None
-    if found.status == Status.PENDING and _shows_qr_code(found):
+    if found.status == Status.PENDING and found.shows_qr_code:
         qr_code = segno.make_qr(found.checkout, error="m").svg_data_uri(light="#fff", omitsize=True)
     # Someone who has since left the team no longer sees what it holds.
     wallet = found.owner.wallet if found.team_id in (None, account.team_id) else None
     return render(request, "console/topup/order.html", {"order": found, "wallet": wallet, "qr_code": qr_code})
 
 
-def _shows_qr_code(order: Order) -> bool:
-    return providers.KINDS[order.provider].shows_qr_code
+def _to_checkout(order: Order) -> HttpResponse:
+    response = redirect("console:order", order.number) if order.shows_qr_code else redirect(order.checkout)
+    response["Referrer-Policy"] = "origin"  # WeChat Pay serves an H5 payment only to the merchant's registered domain
+    return response

@@ -9,9 +9,13 @@ CHECKS = {
         SELECT coalesce(number, reference) AS order_number, paid.amount_micro AS paid_micro,
             credit.amount_micro AS credited_micro, credit.wallet_id AS credited_wallet
         FROM (
-            SELECT number, provider, amount_micro, coalesce(team.wallet_id, account.wallet_id) AS wallet_id
-            FROM payments_order JOIN wallets_account account ON account.id = account_id
-            LEFT JOIN wallets_team team ON team.id = payments_order.team_id WHERE paid_at IS NOT NULL
+            SELECT number, provider, amount_micro, coalesce(team.wallet_id, account.wallet_id) AS wallet_id FROM (
+                SELECT number, provider, amount_micro, account_id, team_id FROM payments_order WHERE paid_at IS NOT NULL
+                UNION ALL
+                SELECT number || '-' || mismatch.id, provider, mismatch.amount_micro, account_id, team_id
+                FROM payments_mismatch mismatch JOIN payments_order ON number = order_id WHERE outcome = 'credited'
+            ) payment JOIN wallets_account account ON account.id = account_id
+            LEFT JOIN wallets_team team ON team.id = payment.team_id
         ) paid FULL JOIN (
             SELECT * FROM ledger_transfer WHERE kind = 'topup' AND via IN ({_PROVIDERS})
         ) credit ON (reference, via) = (number, provider)

@@ -1,4 +1,4 @@
-"""From a provider's word to a top-up. Callbacks and queries both end in `_credit`."""
+"""From a provider's word to a top-up. Callbacks and queries both end in `_decide`."""
 
 import logging
 
@@ -6,20 +6,19 @@ from django.db import transaction
 from django.db.models.functions import Now
 from django.http import HttpRequest
 
-from common import db
-from common.errors import Conflict, Refusal
-from ledger import events
-from ledger.models import Event
+from common.errors import Refusal
 from ledger.money import format_yuan
-from sales.payments.models import Order
+from sales.payments import mismatches
+from sales.payments.mismatches import Objection
+from sales.payments.models import Cause, Mismatch, Order, Outcome
 from sales.payments.providers.base import Payment, Provider, ProviderError
 from wallets.topups import top_up
 
-MISMATCH = "payment.mismatch"
 logger = logging.getLogger("payments")
+_UNCONFIRMED = Objection(Cause.UNCONFIRMED, "A signed callback says that it is paid, but the host does not confirm it.")
 
 
-class Mismatch(ProviderError):
+class HeldBack(ProviderError):
     """The provider vouches for a payment that we cannot credit. Money may have moved, so an operator must look."""
 
 
@@ -32,78 +31,85 @@ def receive_callback(provider: Provider, request: HttpRequest) -> None:
     order = Order.objects.filter(pk=payment.order_number, provider=provider.name).first()
     if not order:
         raise ProviderError(f"No {provider.name} order has the number {payment.order_number!r}.")
-    if provider.confirms_callbacks and not order.paid_at:
-        _require_match(order, payment)
-        if not ask_provider(provider, order):
-            raise ProviderError(f"Asked about order {order}, the provider says that it is not paid.")
-    _credit(order, payment)
+    if provider.confirms_callbacks and not payment.is_reversal and order.trade_number != payment.trade_number:
+        _confirm(provider, order, payment)
+    else:
+        _act_on(order, payment)
 
 
-def ask_provider(provider: Provider, order: Order) -> bool:
-    """Credit the order if the provider says that it is paid, and tell whether it does."""
+def ask_provider(provider: Provider, order: Order, trade_number: str = "") -> Payment | None:
+    """Act on what the provider says of the order, and answer that. A host may keep several trades for one order."""
+    unconfirmed = order.mismatches.filter(cause=Cause.UNCONFIRMED, outcome=Outcome.OPEN)
+    trade_number = trade_number or unconfirmed.values_list("trade_number", flat=True).last() or order.trade_number
     try:
         with provider.talking():
-            payment = provider.query(order)
+            payment = provider.query(order, trade_number)
     except ProviderError as error:
         note_problem(order, error)
         raise
+    Order.objects.filter(pk=order.pk).exclude(problem="").update(problem="")
     if payment:
-        _credit(order, payment)
-    else:
-        Order.objects.filter(pk=order.pk, is_mismatched=False).exclude(problem="").update(problem="")
-    return bool(payment)
+        _act_on(order, payment)
+    return payment
 
 
 def note_problem(order: Order, error: ProviderError) -> None:
-    """Keep the cause on the order. A mismatch outranks a failed request, and a repeat is not logged again."""
-    changed = Order.objects.filter(pk=order.pk).exclude(problem=str(error))
-    detail = {"order": order.number, "problem": str(error)}
-    # The order keeps only its latest problem. The log has them all, so one that was dealt with stays closed.
-    reported = Event.objects.filter(type=MISMATCH, account=order.account_id, detail=detail)
-    with transaction.atomic():
-        if not isinstance(error, Mismatch):
-            is_news = changed.filter(is_mismatched=False, paid_at=None).update(problem=str(error))
-        elif is_news := not reported.exists() and changed.update(problem=str(error), is_mismatched=True):
-            events.log(MISMATCH, order.provider, account=order.account_id, team=order.team_id or "", detail=detail)
-    if is_news:
+    """Keep on the order why a request failed. A repeat is not logged again."""
+    if Order.objects.filter(pk=order.pk).exclude(problem=str(error)).update(problem=str(error)):
         logger.warning("Order %s with %s: %s", order, order.provider, error)
 
 
-def _credit(order: Order, payment: Payment) -> None:
-    _require_match(order, payment)
+def _confirm(provider: Provider, order: Order, claim: Payment) -> None:
+    """Only the host's own answer is credited. A claim that it does not bear out must still leave a trace."""
     try:
-        _credit_once(order.number, payment.trade_number)
-    except Refusal as refusal:
-        raise _noted(order, refusal.message) from None
+        answer = ask_provider(provider, order, claim.trade_number)
+    except ProviderError:
+        _decide(order, claim, _UNCONFIRMED)
+        raise
+    if not answer or answer.trade_number != claim.trade_number:
+        _act_on(order, claim, _UNCONFIRMED)
+
+
+def _act_on(order: Order, payment: Payment, doubt: Objection | None = None) -> None:
+    try:
+        mismatch = _decide(order, payment, doubt)
+    except Refusal as refusal:  # a wallet that is full, say
+        mismatch = _decide(order, payment, Objection(Cause.REFUSED, refusal.message))
+    if mismatch:
+        raise HeldBack(mismatch.problem)
 
 
 @transaction.atomic(durable=True)
-def _credit_once(number: str, trade_number: str) -> None:
-    db.advisory_lock(f"trade {trade_number}")  # the order's lock does not stop the same trade for another order
-    order = Order.objects.select_for_update(no_key=True).get(pk=number)
-    if order.trade_number == trade_number:
-        return
-    if order.paid_at:
-        raise Conflict(f"It was paid a second time, by trade {trade_number!r}.")
-    if other := Order.objects.filter(trade_number=trade_number, provider=order.provider, merchant=order.merchant):
-        raise Conflict(f"Trade {trade_number!r} has already paid order {other[0]}.")
-    top_up(order.owner, order.amount_micro, order.number, order.provider, note=trade_number, via=order.provider)
-    Order.objects.filter(pk=number).update(
-        paid_at=Now(), trade_number=trade_number, next_query_at=None, problem="", is_mismatched=False
-    )
+def _decide(order: Order, payment: Payment, doubt: Objection | None) -> Mismatch | None:
+    """Credit the payment, or raise it for review. Answers the mismatch if the provider should go on telling of it."""
+    order = mismatches.lock(order, payment.trade_number)
+    if payment.is_reversal:
+        mismatches.report_refund(order, payment)
+        return None
+    objection = doubt or _objection(order, payment)
+    if mismatches.is_settled(order, payment.trade_number):
+        mismatches.report_later_news(order, payment, objection)
+        return None
+    if objection:
+        return mismatches.report(order, payment, objection)
+    top_up(order.owner, order.amount_micro, order.number, order.provider, note=payment.trade_number, via=order.provider)
+    paid = {"paid_at": Now(), "trade_number": payment.trade_number, "next_query_at": None, "problem": ""}
+    Order.objects.filter(pk=order.pk).update(**paid)
+    mismatches.supersede(order, payment.trade_number)
+    return None
 
 
-def _require_match(order: Order, payment: Payment) -> None:
+def _objection(order: Order, payment: Payment) -> Objection | None:
+    trade = payment.trade_number
     if payment.order_number != order.number:
-        raise _noted(order, f"The provider answered about order {payment.order_number!r}.")
+        return Objection(Cause.OTHER_ORDER, f"The provider answered about order {payment.order_number!r}.")
+    if other := mismatches.other_order_paid_by(order, trade):
+        return Objection(Cause.OTHER_ORDER, f"Trade {trade!r} has already paid order {other}.")
     if payment.merchant != order.merchant:
-        raise _noted(order, f"It was paid to merchant {payment.merchant!r}, not to {order.merchant!r}.")
+        return Objection(Cause.MERCHANT, f"It was paid to merchant {payment.merchant!r}, not to {order.merchant!r}.")
     if payment.amount_micro != order.amount_micro:
         paid, ordered = format_yuan(payment.amount_micro), format_yuan(order.amount_micro)
-        raise _noted(order, f"It was paid with {paid} yuan, not {ordered}.")
-
-
-def _noted(order: Order, cause: str) -> Mismatch:
-    mismatch = Mismatch(cause)
-    note_problem(order, mismatch)
-    return mismatch
+        return Objection(Cause.AMOUNT, f"It was paid with {paid} yuan, not {ordered}.")
+    if order.paid_at:
+        return Objection(Cause.PAID_TWICE, f"It was paid a second time, by trade {trade!r}.")
+    return None

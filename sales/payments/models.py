@@ -27,6 +27,9 @@ class Status(models.TextChoices):
     PENDING = "pending", _("Awaiting payment")
     PAID = "paid", pgettext_lazy("order", "Paid")
     EXPIRED = "expired", _("Expired")
+    MISMATCHED = "mismatched", _("Mismatched")
+    CLOSED = "closed", pgettext_lazy("order", "Closed")
+    REFUNDED = "refunded", _("Refund reported")
 
 
 class Order(models.Model):
@@ -46,7 +49,6 @@ class Order(models.Model):
     trade_number = IdField(_("provider's trade number"), blank=True)
     next_query_at = models.DateTimeField(_("next query at"), null=True)
     problem = models.TextField(_("last problem"), blank=True)
-    is_mismatched = models.BooleanField(_("mismatched"), default=False)
 
     class Meta:
         verbose_name, verbose_name_plural = _("payment order"), _("payment orders")
@@ -55,7 +57,6 @@ class Order(models.Model):
         indexes = [
             models.Index(name="order_by_account", fields=["account", "created_at"]),
             models.Index(name="order_by_time", fields=["created_at"]),
-            models.Index(name="order_mismatched", fields=["created_at"], condition=Q(is_mismatched=True)),
             models.Index(name="order_to_query", fields=["next_query_at"], condition=Q(next_query_at__isnull=False)),
         ]
         constraints = [
@@ -98,8 +99,87 @@ class Order(models.Model):
         return method_name(self.method)
 
     @property
+    def shows_qr_code(self) -> bool:
+        return not self.checkout.startswith("http")
+
+    @property
+    def credited_micro(self) -> int:
+        by_hand = [found.amount_micro or 0 for found in self.mismatches.all() if found.outcome == Outcome.CREDITED]
+        return sum(by_hand) + (self.amount_micro if self.paid_at else 0)
+
+    @property
+    def standing_mismatches(self) -> list["Mismatch"]:
+        return [found for found in self.mismatches.all() if found.outcome != Outcome.SUPERSEDED]
+
+    @property
     def status(self) -> Status:
         """Expiry only stops us offering the order. A payment that comes later is still credited."""
-        if self.paid_at:
+        mismatches = self.standing_mismatches
+        if any(found.outcome == Outcome.OPEN and found.cause != Cause.REFUND for found in mismatches):
+            return Status.MISMATCHED
+        if any(found.cause == Cause.REFUND for found in mismatches):
+            return Status.REFUNDED
+        if self.credited_micro:
             return Status.PAID
+        if mismatches:
+            return Status.CLOSED
         return Status.PENDING if timezone.now() < self.expires_at else Status.EXPIRED
+
+
+class Cause(models.TextChoices):
+    AMOUNT = "amount", _("Another amount was paid")
+    MERCHANT = "merchant", _("Paid to another merchant")
+    PAID_TWICE = "paid_twice", _("Paid a second time")
+    UNCONFIRMED = "unconfirmed", _("Reported as paid, but not confirmed")
+    REFUSED = "refused", _("The wallet could not take it")
+    OTHER_ORDER = "other_order", _("The trade belongs to another order")
+    LATER_NEWS = "later_news", _("Reported differently after it was settled")
+    REFUND = "refund", _("Refunded at the provider")
+
+
+class Outcome(models.TextChoices):
+    OPEN = "open", _("Under review")
+    CREDITED = "credited", _("Credited as paid")
+    CLOSED = "closed", _("Closed with no credit")
+    SUPERSEDED = "superseded", _("Replaced by a later report")
+
+
+class Mismatch(models.Model):
+    """A provider's report that does not fit its order: a payment that was not credited, or a refund."""
+
+    order = models.ForeignKey(Order, models.PROTECT, "mismatches")
+    created_at = models.DateTimeField(_("time"), db_default=Now())
+    cause = models.CharField(_("cause"), choices=Cause)
+    problem = models.TextField(_("detail"))
+    trade_number = IdField(_("provider's trade number"), blank=True, db_index=True)
+    amount_micro = models.BigIntegerField(_("amount"), null=True)  # as reported, if it was
+    outcome = models.CharField(_("state"), choices=Outcome, default=Outcome.OPEN.value)
+    settled_at = models.DateTimeField(_("reviewed at"), null=True)
+    settled_by = models.CharField(_("reviewed by"), blank=True)
+    note = models.TextField(_("note"), blank=True)
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                name="trade_credited_by_hand_once", fields=["order", "trade_number"], condition=Q(outcome="credited")
+            )
+        ]
+        triggers = [
+            never_deleted(),
+            pgtrigger.ReadOnly(name="report_is_fixed", fields=["order", "cause", "trade_number", "amount_micro"]),
+            pgtrigger.Protect(
+                name="settled_once",
+                operation=pgtrigger.Update,
+                condition=~pgtrigger.Q(old__outcome="open") & pgtrigger.Q(old__outcome__df=pgtrigger.F("new__outcome")),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.problem
+
+    @property
+    def can_be_credited(self) -> bool:
+        is_a_payment = self.cause not in (Cause.OTHER_ORDER, Cause.LATER_NEWS, Cause.REFUND)
+        return is_a_payment and bool(self.trade_number and self.amount_micro)

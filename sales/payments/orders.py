@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import F, Q
 from django.utils.timezone import localdate
 from django.utils.translation import gettext as _
 
@@ -13,12 +14,14 @@ from common import db
 from common.errors import Forbidden, Invalid, Suspended, Throttled
 from sales.payments import amounts, providers
 from sales.payments.crediting import note_problem
+from sales.payments.devices import COMPUTER, Device
 from sales.payments.models import Order, Via, method_name
 from sales.payments.providers.base import Provider, ProviderError
 from sales.payments.querying import SHORTEST_WAIT
 
 TIME_TO_PAY = timedelta(minutes=30)
 MAX_ORDERS, RATE_WINDOW = 10, timedelta(minutes=10)
+MAX_FAILURES = 30  # of one provider in that window; it is then spared the account's tries
 
 
 class Way(NamedTuple):
@@ -38,7 +41,9 @@ def ways_to_pay() -> dict[str, Way]:
     return ways
 
 
-def open_order(account: Account, amount_micro: int, way: str, *, return_url: str, for_team: bool = False) -> Order:
+def open_order(
+    account: Account, amount_micro: int, way: str, *, return_url: str, for_team: bool = False, device: Device = COMPUTER
+) -> Order:
     """An order that is ready to be paid. `{number}` in `return_url` stands for its number."""
     if not (chosen := ways_to_pay().get(way)):
         raise Invalid(_("This payment method is not available."), "way")
@@ -52,21 +57,28 @@ def open_order(account: Account, amount_micro: int, way: str, *, return_url: str
     order = _store(account, team, amount_micro, chosen)
     try:
         with chosen.provider.talking():
-            order.checkout = chosen.provider.checkout(order, return_url.format(number=order.number))
+            checkout = chosen.provider.checkout(order, return_url.format(number=order.number), device)
     except ProviderError as error:
         note_problem(order, error)
         Order.objects.filter(pk=order.pk).update(expires_at=order.created_at, next_query_at=None)
-        message = _("%s is not available just now, and nothing was charged. Try again shortly.") % chosen.label
-        raise Invalid(message, "way") from None
-    order.save(update_fields=["checkout"])
+        raise _unavailable(chosen) from None
+    order.checkout, order.expires_at = checkout.address, order.created_at + (checkout.lasts or TIME_TO_PAY)
+    order.save(update_fields=["checkout", "expires_at"])
     return order
+
+
+def _unavailable(way: Way) -> Invalid:
+    return Invalid(_("%s is not available just now, and nothing was charged. Try again shortly.") % way.label, "way")
 
 
 @transaction.atomic(durable=True)
 def _store(account: Account, team: Team | None, amount_micro: int, way: Way) -> Order:
     db.advisory_lock(f"orders of {account.pk}")
     now = db.now()
-    if account.orders.filter(created_at__gt=now - RATE_WINDOW).count() >= MAX_ORDERS:
+    recent, failed = account.orders.filter(created_at__gt=now - RATE_WINDOW), Q(expires_at=F("created_at"))
+    if recent.filter(failed, provider=way.provider.name).count() >= MAX_FAILURES:
+        raise _unavailable(way)
+    if recent.exclude(failed).count() >= MAX_ORDERS:
         raise Throttled(_("You have made too many orders. Pay one of them, or try again in ten minutes."))
     return Order.objects.create(
         number=f"{localdate(now):%Y%m%d}{secrets.token_hex(8).upper()}",

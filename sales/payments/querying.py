@@ -6,8 +6,10 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import OperationalError, transaction
+from django.utils.translation import gettext as _
 
 from common import db
+from common.errors import Conflict
 from sales.payments import providers
 from sales.payments.crediting import ask_provider, logger
 from sales.payments.models import Order
@@ -21,6 +23,15 @@ SECONDS_A_ROUND = 20
 
 # However slow the providers are, they keep at most one of a worker's threads from its other tasks.
 _one_round = threading.Lock()
+
+
+def ask_now(order: Order) -> None:
+    if not (provider := providers.enabled().get(order.provider)):
+        raise Conflict(_("This order's provider is off. Set its credentials to ask it."))
+    try:
+        ask_provider(provider, order)
+    except ProviderError as error:
+        raise Conflict(_("Nothing was credited: %s") % error) from None
 
 
 def query_due_orders() -> None:

@@ -4,7 +4,7 @@ for (const button of document.querySelectorAll("[data-amount]")) {
 }
 
 // An expired order is still watched, since a payment that was under way is credited all the same.
-const SECONDS_BETWEEN_LOOKS = { pending: 2, expired: 15 };
+const SECONDS_BETWEEN_LOOKS = { pending: 2, expired: 15, mismatched: 15 };
 
 function watchOrder() {
   const order = document.getElementById("order");

@@ -8,8 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from importlib.util import find_spec
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -19,6 +20,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from environ import FileAwareMapping
 
+from sales.payments.devices import Device
 from sales.payments.models import Order
 
 BEIJING = ZoneInfo("Asia/Shanghai")
@@ -28,14 +30,30 @@ MAX_PROBLEM_LENGTH = 300
 SUBJECT = "账户充值"
 
 
+class Checkout(NamedTuple):
+    address: str  # a web page, or else the content of a QR code
+    lasts: timedelta | None = None  # if it stops working before the order does
+
+
+class Refund(NamedTuple):
+    amount_micro: int | None  # None if the provider does not say
+    which: str = "in all"  # or the refund's number, where they are reported one by one
+
+
 @dataclass(frozen=True)
 class Payment:
-    """A provider's word that an order was paid."""
+    """A provider's word that an order was paid, or that its trade has since been refunded or closed."""
 
     order_number: str
     merchant: str
     amount_micro: int
     trade_number: str
+    refund: Refund | None = None
+    is_closed: bool = False
+
+    @property
+    def is_reversal(self) -> bool:
+        return bool(self.refund) or self.is_closed
 
     def __post_init__(self) -> None:
         if not all(re.fullmatch(r"[!-~]{1,100}", id) for id in (self.order_number, self.merchant, self.trade_number)):
@@ -55,7 +73,6 @@ class Provider(ABC):
     required: ClassVar[tuple[str, ...]]
     defaults: ClassVar[Mapping[str, str]]
     library: ClassVar[tuple[str, str] | None] = None  # its module and its distribution
-    shows_qr_code: ClassVar[bool] = False
 
     merchant: str
     methods: list[str]  # the ways to pay that it offers, in EPay's words: alipay, wxpay
@@ -65,16 +82,16 @@ class Provider(ABC):
     def __init__(self, values: Mapping[str, str]) -> None: ...
 
     @abstractmethod
-    def checkout(self, order: Order, return_url: str) -> str:
-        """The address at which the order is paid."""
+    def checkout(self, order: Order, return_url: str, device: Device) -> Checkout:
+        """Where this device pays the order."""
 
     @abstractmethod
     def read_callback(self, request: HttpRequest) -> Payment | None:
         """Verify the signature. None is a true message that reports no payment."""
 
     @abstractmethod
-    def query(self, order: Order) -> Payment | None:
-        """None means that the order is not paid."""
+    def query(self, order: Order, trade_number: str) -> Payment | None:
+        """None means that the order is not paid. The trade number is blank if none is known."""
 
     def answer_callback(self, status: int) -> HttpResponse:
         return HttpResponse("success" if status == 200 else "fail", "text/plain", status)
@@ -102,10 +119,9 @@ class Provider(ABC):
     def from_environment(cls) -> "Provider | None":
         """None if no credential is set."""
         values = {key: cls._read(key) or cls.defaults.get(key, "") for key in (*cls.required, *cls.defaults)}
-        missing = [cls.variable(key) for key in cls.required if not values[key]]
-        if len(missing) == len(cls.required):
+        if not any(values[key] for key in cls.required):
             return None
-        if missing:
+        if missing := [cls.variable(key) for key in cls.needed(values) if not values[key]]:
             raise ImproperlyConfigured(
                 f"Set {', '.join(missing)} too, or unset every {cls.variable('*')} variable to turn {cls.name} off."
             )
@@ -115,6 +131,11 @@ class Provider(ABC):
                 f"Run: {shlex.quote(sys.executable)} -m pip install {cls.library[1]}"
             )
         return cls._build(**values)
+
+    @classmethod
+    def needed(cls, values: Mapping[str, str]) -> tuple[str, ...]:
+        """The settings that must be set, given those that are."""
+        return cls.required
 
     @classmethod
     @functools.cache  # loading an RSA key is slow
@@ -145,6 +166,11 @@ class Provider(ABC):
             yield
         except Exception:
             raise cls.wrong(key, rule) from None
+
+    @classmethod
+    def flag(cls, values: Mapping[str, str], key: str) -> bool:
+        with cls.reading(key, "must be true or false"):
+            return {"true": True, "false": False}[values[key].lower()]
 
     @classmethod
     def address(cls, values: Mapping[str, str], key: str) -> str:

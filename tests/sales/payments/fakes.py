@@ -18,8 +18,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx
+from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import padding, rsa
+from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from tests.site import _NO_TLS
@@ -39,6 +40,18 @@ def private_pem(owner, form=serialization.PrivateFormat.PKCS8):
 def public_pem(owner):
     key = rsa_key(owner).public_key()
     return key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo).decode()
+
+
+def certificate(owner, issuer, serial, algorithm="rsa"):
+    def name(who):
+        return x509.Name.from_rfc4514_string(f"CN={who},OU=Pay,O=Fake,C=CN")
+
+    now = datetime.now(BEIJING)
+    signer = rsa_key(issuer) if algorithm == "rsa" else ec.generate_private_key(ec.SECP256R1())
+    made = x509.CertificateBuilder(
+        name(issuer), name(owner), rsa_key(owner).public_key(), serial, now - timedelta(1), now + timedelta(1)
+    )
+    return made.sign(signer, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
 
 
 def bare(pem):
@@ -69,6 +82,7 @@ class Trade:
     notify_url: str
     return_url: str = ""
     paid: bool = False
+    refunded: Decimal = Decimal(0)
     id: str = field(default_factory=lambda: f"4200{secrets.randbelow(10**20):020}")
 
 
@@ -80,6 +94,9 @@ class Fake:
         self.interfere = lambda: None  # runs before each answer, and may give another
         self.reshape = lambda reply: reply  # EPay's answer to a query
         self.signer = self.name
+        self.visits = []  # every trade of a host that makes one on each visit
+        self.products = []  # that were asked for
+        self.refuses_h5 = self.wants_certificates = False
 
     def __init__(self):
         self.reset()
@@ -120,6 +137,7 @@ class Fake:
 
     def cashier(self, trade):
         self.trades.setdefault(trade.number, trade)
+        self.visits.append(trade)
         form = f'<form method="post" action="/cashier/{trade.number}"><button>Pay {trade.yuan}</button></form>'
         return 200, {"Content-Type": "text/html"}, form
 
@@ -139,6 +157,7 @@ class Fake:
 class FakeAlipay(Fake):
     name, way = "alipay", "alipay:alipay"
     APP, SELLER = "2021000000000001", "2088000000000001"
+    PRODUCTS = {"alipay.trade.page.pay": "FAST_INSTANT_TRADE_PAY", "alipay.trade.wap.pay": "QUICK_WAP_WAY"}
     other_merchants = [{"app_id": "2021000000000002"}, {"seller_id": "2088000000000002"}]
 
     def environment(self):
@@ -150,6 +169,25 @@ class FakeAlipay(Fake):
             "ZHANGFANG_ALIPAY_GATEWAY": f"{self.url}/gateway.do",
         }
 
+    def certificate_environment(self):
+        roots = [
+            certificate("root", "root", 3, algorithm="ec"),
+            certificate("root", "root", 4),
+            certificate("ca", "ca", 5),
+        ]
+        return {
+            "ZHANGFANG_ALIPAY_PUBLIC_KEY": "",
+            "ZHANGFANG_ALIPAY_APP_CERT": certificate("merchant", "ca", 1),
+            "ZHANGFANG_ALIPAY_PUBLIC_CERT": certificate("alipay", "ca", 2) + roots[2],
+            "ZHANGFANG_ALIPAY_ROOT_CERT": "".join(roots).replace("\n", "\r\n"),
+        }
+
+    def serials(self):
+        def serial(issuer, number):
+            return hashlib.md5(f"CN={issuer},OU=Pay,O=Fake,C=CN{number}".encode()).hexdigest()
+
+        return {"app_cert_sn": serial("ca", 1), "alipay_root_cert_sn": f"{serial('root', 4)}_{serial('ca', 5)}"}
+
     def answer(self, request):
         fields = request.query
         signature = fields.pop("sign")
@@ -159,8 +197,12 @@ class FakeAlipay(Fake):
         assert abs(self.time(fields["timestamp"]) - datetime.now(BEIJING)) < timedelta(minutes=5)
         content = json.loads(fields["biz_content"])
         number = content["out_trade_no"]
-        if fields["method"] == "alipay.trade.page.pay":
-            assert content["product_code"] == "FAST_INSTANT_TRADE_PAY" and content["subject"]
+        serials = {name: fields.get(name) for name in ("app_cert_sn", "alipay_root_cert_sn")}
+        assert serials == (self.serials() if self.wants_certificates else dict.fromkeys(serials))
+        if product := self.PRODUCTS.get(fields["method"]):
+            assert content["product_code"] == product and content["subject"]
+            assert ("quit_url" in content) == (product == "QUICK_WAP_WAY")
+            self.products.append(product)
             assert re.fullmatch(r"\d+\.\d\d", content["total_amount"])
             assert self.time(content["time_expire"]) > datetime.now(BEIJING)
             yuan = Decimal(content["total_amount"])
@@ -176,10 +218,11 @@ class FakeAlipay(Fake):
         return datetime.strptime(f"{text} +0800", "%Y-%m-%d %H:%M:%S %z")
 
     def describe(self, trade):
+        status = "TRADE_CLOSED" if trade.refunded == trade.yuan else "TRADE_SUCCESS"
         return {
             "out_trade_no": trade.number,
             "trade_no": trade.id,
-            "trade_status": "TRADE_SUCCESS" if trade.paid else "WAIT_BUYER_PAY",
+            "trade_status": status if trade.paid else "WAIT_BUYER_PAY",
             "total_amount": f"{trade.yuan:.2f}",
             "buyer_pay_amount": "0.01",
         }
@@ -194,6 +237,7 @@ class FakeAlipay(Fake):
             "subject": "账户充值 100% a+b",
             "fund_bill_list": '[{"amount":"0.01","fundChannel":"ALIPAYACCOUNT"}]',
             **self.describe(trade),
+            **({"refund_fee": f"{trade.refunded:.2f}"} if trade.refunded else {}),
             **changes,
         }
         signature = {"sign": rsa_sign(signer, joined(fields)), "sign_type": "RSA2"}
@@ -205,7 +249,7 @@ class FakeAlipay(Fake):
 class FakeWeChatPay(Fake):
     name, way = "wechatpay", "wechatpay:wxpay"
     MCHID, APPID, SERIAL, KEY_ID = "1900000001", "wx0000000000000001", "5157F09EFDC096DE15EB", "PUB_KEY_ID_0001"
-    API_KEY = secrets.token_hex(16)
+    API_KEY, PLATFORM_SERIAL = secrets.token_hex(16), "7132D72A03E93CDD"
     other_merchants = [{"mchid": "1900000002"}, {"appid": "wx0000000000000002"}]
 
     def environment(self):
@@ -221,12 +265,24 @@ class FakeWeChatPay(Fake):
         }
 
     def answer(self, request):
+        if request.route == "/h5":
+            trade = self.trades[request.query["prepay_id"]]
+            trade.return_url = request.query["redirect_url"]
+            assert trade.notify_url.startswith(request.headers["Referer"])
+            return self.cashier(trade)
         scheme, pairs = request.headers["Authorization"].split(" ", 1)
         said = dict(re.findall(r'(\w+)="([^"]*)"', pairs))
         assert (scheme, said["mchid"], said["serial_no"]) == ("WECHATPAY2-SHA256-RSA2048", self.MCHID, self.SERIAL)
         lines = [request.command, request.path, said["timestamp"], said["nonce_str"], request.body]
         rsa_verify("merchant", "".join(f"{line}\n" for line in lines), said["signature"])
-        if request.route == "/v3/pay/transactions/native":
+        is_h5 = request.route == "/v3/pay/transactions/h5"
+        if is_h5 and self.refuses_h5:
+            return 403, {}, '{"code": "NO_AUTH", "message": "商户号该产品权限未开通"}'
+        if request.route == "/v3/certificates":
+            sealed = self.seal(certificate("platform", "ca", int(self.PLATFORM_SERIAL, 16)), self.API_KEY)
+            dates = {"effective_time": "2020-01-01T00:00:00+08:00", "expire_time": "2099-01-01T00:00:00+08:00"}
+            result = {"data": [{"serial_no": self.PLATFORM_SERIAL, "encrypt_certificate": sealed, **dates}]}
+        elif is_h5 or request.route == "/v3/pay/transactions/native":
             order = json.loads(request.body)
             number, amount = order["out_trade_no"], order["amount"]
             assert (order["mchid"], order["appid"], amount["currency"]) == (self.MCHID, self.APPID, "CNY")
@@ -235,6 +291,13 @@ class FakeWeChatPay(Fake):
             assert "?" not in order["notify_url"]
             self.trades[number] = Trade(number, Decimal(amount["total"]) / 100, order["notify_url"])
             result = {"code_url": f"weixin://wxpay/bizpayurl?pr={number}"}
+            if is_h5:
+                assert order["scene_info"]["h5_info"] == {"type": "Wap"}
+                self.payer_ip, result = (
+                    order["scene_info"]["payer_client_ip"],
+                    {"h5_url": f"{self.url}/h5?prepay_id={number}"},
+                )
+            self.products.append("H5" if is_h5 else "NATIVE")
         else:
             assert request.query == {"mchid": self.MCHID}
             result = self.describe(self.trades[request.route.removeprefix("/v3/pay/transactions/out-trade-no/")])
@@ -246,7 +309,8 @@ class FakeWeChatPay(Fake):
         if not trade.paid:
             return known | {"trade_state": "NOTPAY", "trade_state_desc": "订单未支付"}
         amount = {"total": int(trade.yuan * 100), "payer_total": 1, "currency": "CNY"}
-        return known | {"trade_state": "SUCCESS", "transaction_id": trade.id, "amount": amount}
+        state = "REFUND" if trade.refunded else "SUCCESS"
+        return known | {"trade_state": state, "transaction_id": trade.id, "amount": amount}
 
     def signed(self, body, signer, age=0):
         timestamp, nonce = str(int(time.time()) - age), secrets.token_hex(16)
@@ -258,20 +322,29 @@ class FakeWeChatPay(Fake):
             "Wechatpay-Signature": rsa_sign(signer, f"{timestamp}\n{nonce}\n{body}\n"),
         }
 
-    def envelope(self, transaction, api_key):
+    def seal(self, text, api_key):
         nonce = secrets.token_hex(6)
-        sealed = AESGCM(api_key.encode()).encrypt(nonce.encode(), json.dumps(transaction).encode(), b"transaction")
-        resource = {
+        sealed = AESGCM(api_key.encode()).encrypt(nonce.encode(), text.encode(), b"transaction")
+        return {
             "algorithm": "AEAD_AES_256_GCM",
             "ciphertext": b64encode(sealed).decode(),
             "nonce": nonce,
             "associated_data": "transaction",
         }
-        event = {"event_type": "TRANSACTION.SUCCESS", "resource_type": "encrypt-resource", "summary": "支付成功"}
+
+    def envelope(self, content, api_key):
+        resource = self.seal(json.dumps(content), api_key)
+        kind = "REFUND" if "refund_id" in content else "TRANSACTION"
+        event = {"event_type": f"{kind}.SUCCESS", "resource_type": "encrypt-resource", "summary": "支付成功"}
         return json.dumps(event | {"resource": resource}, ensure_ascii=False)
 
     def notice(self, trade, signer="wechatpay", tampered=None, age=0, api_key=API_KEY, headers=None, **changes):
-        body = self.envelope(self.describe(trade) | changes, api_key)
+        content = self.describe(trade)
+        if trade.refunded:
+            content = {name: content[name] for name in ("mchid", "out_trade_no", "transaction_id")}
+            amount = {"total": int(trade.yuan * 100), "refund": int(trade.refunded * 100)}
+            content |= {"refund_id": f"5030{amount['refund']}", "refund_status": "SUCCESS", "amount": amount}
+        body = self.envelope(content | changes, api_key)
         headers = {"Content-Type": "application/json"} | self.signed(body, signer, age) | (headers or {})
         shown = self.envelope(self.describe(tampered), api_key) if tampered else body
         return httpx.Request("POST", trade.notify_url, content=shown, headers=headers)
@@ -302,9 +375,13 @@ class FakeEPay(Fake):
             yuan = Decimal(fields["money"])
             return self.cashier(Trade(fields["out_trade_no"], yuan, fields["notify_url"], fields["return_url"]))
         assert (request.route, fields["act"], fields["key"]) == ("/api.php", "order", self.KEY)
-        if not (trade := self.trades.get(fields["out_trade_no"])):
+        by_id = {visit.id: visit for visit in self.visits}
+        trade = by_id.get(fields["trade_no"]) if "trade_no" in fields else self.trades.get(fields["out_trade_no"])
+        if not trade:
             return 200, {}, json.dumps({"code": -1, "msg": "订单号不存在"})
         reply = {"code": 1, "msg": "succ", **self.describe(trade), "pid": int(self.PID), "status": int(trade.paid)}
+        if trade.refunded:
+            reply |= {"status": 2, "refundmoney": f"{trade.refunded:.2f}"}
         return 200, {}, json.dumps(self.reshape(reply))
 
     def describe(self, trade):
@@ -314,6 +391,8 @@ class FakeEPay(Fake):
     def notice(self, trade, signer=KEY, tampered=None, method="GET", **changes):
         status = "TRADE_SUCCESS" if trade.paid else "WAIT_BUYER_PAY"
         fields = self.describe(trade) | {"name": "账户充值", "param": "", "trade_status": status} | changes
+        if trade.refunded:
+            fields |= {"trade_status": "TRADE_REFUND", "refundmoney": f"{trade.refunded:.2f}"}
         signature = {"sign": self.signature(fields, signer), "sign_type": "MD5"}
         fields |= (self.describe(tampered) if tampered else {}) | signature
         return httpx.Request(method, trade.notify_url, **{"params" if method == "GET" else "data": fields})

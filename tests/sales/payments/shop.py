@@ -15,6 +15,8 @@ from sales.payments.orders import open_order
 from tests.conftest import without_triggers
 from tests.sales.payments.fakes import FakeAlipay, FakeEPay, FakeWeChatPay, send
 
+PHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X) AppleWebKit/605.1.15 Mobile/15E148 Safari/604.1"
+
 
 @functools.cache
 def started_once():

@@ -1,14 +1,9 @@
 import csv
-from dataclasses import replace
-from decimal import Decimal
 
 from django.contrib.auth.models import Permission, User
 from django.test import Client
 
-from ledger.models import Event
-from sales.payments.crediting import note_problem
-from sales.payments.providers.base import ProviderError
-from tests.sales.payments.shop import let_pass, order, paid, stored
+from tests.sales.payments.shop import let_pass, order, paid
 from tests.site import fresh
 
 ORDERS = "/admin/payments/order/"
@@ -56,27 +51,3 @@ def test_finance_can_ask_the_provider_about_an_order_at_any_time(shop, fakes):
     for _ in range(2):
         assert "wallet is credited." in finance.post(ask, follow=True).text
     assert shop.balance("alice") == 10
-
-
-def test_a_mismatch_shows_its_cause_until_it_is_dealt_with(shop, fakes):
-    fake = fakes["alipay"]
-    trade = replace(paid(fake), yuan=Decimal(9))
-    fake.deliver(trade)
-    finance = operator("query_order")
-    assert trade.number in finance.get(ORDERS, {"state": "mismatched"}).text
-    assert "paid with 9.000000 yuan" in finance.get(f"{ORDERS}{trade.number}/change/").text
-    finance.post(f"{ORDERS}{trade.number}/close/", {"note": "refunded"})
-    fake.deliver(trade)
-    assert (stored(trade).is_mismatched, shop.balance("alice")) == (False, 0)
-    assert Event.objects.get(type="payment.mismatch_closed").detail["note"] == "refunded"
-
-
-def test_a_mismatch_that_was_dealt_with_is_neither_asked_about_nor_raised_again(shop, fakes):
-    fake = fakes["alipay"]
-    trade = replace(paid(fake), yuan=Decimal(9))
-    fake.deliver(trade)
-    operator("query_order").post(f"{ORDERS}{trade.number}/close/", {"note": "adjusted"})
-    assert stored(trade).next_query_at is None
-    note_problem(stored(trade), ProviderError("No answer."))
-    fake.deliver(trade)
-    assert (stored(trade).is_mismatched, Event.objects.filter(type="payment.mismatch").count()) == (False, 1)

@@ -79,9 +79,9 @@ def test_a_callback_for_another_amount_is_refused_and_reported_once(shop, fake, 
     assert [fake.deliver(replace(trade, yuan=Decimal(yuan))) for _ in range(2)] == [False, False]
     assert shop.balance("alice") == 0
     assert mismatches() == [f"It was paid with {Decimal(yuan):.6f} yuan, not 10.000000."]
-    assert stored(trade).is_mismatched
+    assert stored(trade).status == "mismatched"
     assert fake.deliver(trade)
-    assert (shop.balance("alice"), stored(trade).is_mismatched) == (10, False)
+    assert (shop.balance("alice"), stored(trade).status) == (10, "paid")
 
 
 def test_a_callback_for_another_merchant_is_refused(shop, fake):
@@ -161,7 +161,7 @@ def test_alipays_later_notices_about_a_paid_trade_move_nothing(shop, fakes):
         {"age": 310},
         {"age": -310},
         {"api_key": "k" * 32},
-        {"headers": {"Wechatpay-Serial": "5157F09E"}},
+        {"headers": {"Wechatpay-Serial": "5157F09E"}, "api_key": "k" * 32},
         {"headers": {"Wechatpay-Signature": "WECHATPAY/SIGNTEST/AAAA"}},
         {"headers": {"Wechatpay-Timestamp": "soon"}},
         {"amount": {"total": 1000, "currency": "HKD"}},
@@ -173,6 +173,13 @@ def test_a_flawed_wechat_callback_is_refused_and_starts_no_download(shop, fakes,
     response = send(fake.notice(paid(fake), **flaw))
     assert (response.status_code, response.json()["code"], shop.balance("alice")) == (400, "FAIL", 0)
     assert fake.requests == ["/v3/pay/transactions/native"]
+
+
+@pytest.mark.parametrize(("signer", "balance"), [("stranger", 0), ("platform", 10)])
+def test_a_wechat_callback_may_be_signed_with_a_platform_certificate(shop, fakes, signer, balance):
+    fake = fakes["wechatpay"]
+    is_accepted = fake.deliver(paid(fake), signer=signer, headers={"Wechatpay-Serial": fake.PLATFORM_SERIAL})
+    assert (is_accepted, shop.balance("alice")) == (bool(balance), balance)
 
 
 def test_an_epay_callback_may_be_a_form_and_carry_unknown_fields(shop, fakes):

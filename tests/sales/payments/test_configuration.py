@@ -53,6 +53,7 @@ def test_a_missing_extra_is_answered_with_the_command_that_installs_it(fakes, mo
         ("EPAY_URL", "http://pay.example"),
         ("EPAY_URL", "pay.example"),
         ("EPAY_TYPES", "alipay;wxpay"),
+        ("ALIPAY_MOBILE", "perhaps"),
         ("EPAY_CONFIRM", "perhaps"),
         ("TOPUP_MIN", "0.001"),
         ("TOPUP_MIN", "60000"),

@@ -124,3 +124,11 @@ def test_the_top_up_pages_queries_do_not_grow_with_its_orders(shop, fakes):
             client.get("/console/topup")
         counts.append(len(queries))
     assert counts == [counts[0]] * 3
+
+
+def test_failed_orders_do_not_count_to_the_limit_but_have_a_bound_of_their_own(shop, fakes):
+    fakes["wechatpay"].interfere = lambda: (500, {}, "{}")
+    client = signed_in("alice")
+    for _ in range(32):
+        assert "not available just now" in submit(client, way="wechatpay:wxpay").text
+    assert (Order.objects.count(), submit(client).status_code) == (30, 302)

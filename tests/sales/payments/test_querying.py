@@ -44,7 +44,7 @@ def test_an_answer_for_another_amount_credits_nothing(shop, fake):
     trade = paid(fake)
     trade.yuan = Decimal(1)
     round_after(minutes=1)
-    assert (shop.balance("alice"), stored(trade).is_mismatched) == (0, True)
+    assert (shop.balance("alice"), stored(trade).status) == (0, "mismatched")
 
 
 @pytest.mark.parametrize("name", ["alipay", "wechatpay"])
@@ -126,3 +126,17 @@ def test_epay_hosts_may_shape_their_answers_differently(shop, fakes, reshape):
     order(fakes["epay"], "10.10")
     round_after(minutes=1)
     assert shop.balance("alice") == Decimal("10.10")
+
+
+def test_an_unpaid_order_that_the_epay_host_has_deleted_is_no_problem_and_is_dropped_in_time(shop, fakes):
+    trade = order(fakes["epay"])
+    fakes["epay"].trades.clear()
+    round_after(days=3)
+    assert (stored(trade).problem, stored(trade).next_query_at) == ("", None)
+
+
+def test_an_epay_host_that_does_not_know_the_merchant_is_a_problem(shop, fakes):
+    trade = order(fakes["epay"])
+    fakes["epay"].interfere = lambda: (200, {}, '{"code": -1, "msg": "商户ID不存在"}')
+    round_after(days=3)
+    assert "商户ID不存在" in stored(trade).problem and stored(trade).next_query_at
