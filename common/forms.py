@@ -35,8 +35,8 @@ def half_width(typed: Any) -> Any:
 class IdField(forms.CharField):
     default_validators = [no_control_characters]
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(max_length=MAX_ID_LENGTH, **options)
+    def __init__(self, *, max_length: int = MAX_ID_LENGTH, **options: Any) -> None:
+        super().__init__(max_length=max_length, **options)
 
 
 class NoteField(forms.CharField):

@@ -54,6 +54,7 @@ HEADINGS: dict[str, Any] = {
     "reviewed_by": _("reviewed by"),
     "status": _("state"),
     "team": _("team"),
+    "team_spent": _("spent from the team wallet"),
     "time": _("time"),
     "trace_id": _("trace id"),
     "type": _("type"),

@@ -123,6 +123,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
+LOGIN_REDIRECT_URL = "admin:index"
+CSRF_FAILURE_VIEW = "zhangfang.error_pages.expired_form"
 AXES_FAILURE_LIMIT = "backoffice.staff.logins.failure_limit"
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]

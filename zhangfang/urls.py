@@ -5,6 +5,9 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 from backoffice.home.find import find
 from common.api.formats import no_such_route
+from zhangfang import error_pages
+
+handler403, handler404, handler500 = error_pages.forbidden, error_pages.not_found, error_pages.server_error
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/console/")),

@@ -19,7 +19,7 @@ from backoffice.base.blocks import (
 from backoffice.base.confirming import Preview
 from backoffice.base.filters import FilterForm, PeriodFilter
 from backoffice.base.model_admin import ReadOnlyAdmin
-from backoffice.base.pages import ActionPage, EditPage, Page
+from backoffice.base.pages import ActionPage, EditPage, FilteredAction, Page
 
 __all__ = [
     "ActionPage",
@@ -29,6 +29,7 @@ __all__ = [
     "Figure",
     "Figures",
     "FilterForm",
+    "FilteredAction",
     "Page",
     "PeriodFilter",
     "Preview",

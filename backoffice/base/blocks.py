@@ -74,6 +74,13 @@ def url_of(model: Any, key: Any = None, /, page: str = "", **query: Any) -> str:
     return f"{url}?{urlencode(query, doseq=True)}" if query else url
 
 
+def with_query(url: str, request: HttpRequest) -> str:
+    """`url`, under the filters of the page that was asked for."""
+    query = request.GET.copy()
+    query.pop("cursor", None)
+    return f"{url}?{query.urlencode()}" if query else url
+
+
 def _quoted(key: Any) -> str:
     # A browser would fold a path's "." and ".." away. `quote` leaves no bare underscore, so one can mark them.
     return f"{key}_" if key in (".", "..") else quote(str(key))

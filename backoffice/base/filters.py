@@ -36,6 +36,14 @@ class FilterForm(forms.Form):
     def chosen(self) -> dict[str, Any]:
         return {name: value for name, value in self.cleaned_data.items() if value}
 
+    def described(self) -> dict[Any, Any]:
+        """The filters in force, by their labels."""
+        described = {}
+        for name, value in self.chosen().items():
+            field = self.fields[name]
+            described[field.label] = dict(getattr(field, "choices", ())).get(value, value)
+        return described
+
     def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         if not self.is_valid():
             return rows.none()

@@ -9,9 +9,9 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
 
-from backoffice.base.blocks import Column, Facts, Table, columns_of, link, unquoted, url_of
+from backoffice.base.blocks import Column, Facts, Table, columns_of, link, unquoted, url_of, with_query
 from backoffice.base.filters import FilterForm
-from backoffice.base.pages import Page
+from backoffice.base.pages import FilteredAction, Page
 from common.errors import NotFound
 
 
@@ -59,8 +59,12 @@ class ReadOnlyAdmin(ModelAdmin):
             raise NotFound(_("Nothing here has that id.")) from None
 
     def buttons(self, request: HttpRequest, row: Any = None) -> list[dict[str, Any]]:
+        def url(page: type[Page]) -> str:
+            plain = self.url_of_row(row, page.slug) if row else url_of(self.model, page=page.slug)
+            return with_query(plain, request) if issubclass(page, FilteredAction) else plain
+
         return [
-            {"page": page, "url": self.url_of_row(row, page.slug) if row else url_of(self.model, page=page.slug)}
+            {"page": page, "url": url(page)}
             for page in self.pages
             if page.is_button and page.of_row == bool(row) and page.allows(request) and page.suits(row)
         ]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from django import forms
 from django.contrib import admin, messages
 from django.db import OperationalError
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.encoding import escape_uri_path
@@ -12,10 +13,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views import View
 
-from backoffice.base.blocks import url_of
+from backoffice.base.blocks import Facts, url_of, with_query
 from backoffice.base.confirming import Confirmation, Preview
 from backoffice.base.filters import FilterForm
-from common.errors import Forbidden, Refusal
+from common.errors import Forbidden, Invalid, Refusal
 from common.export import for_people
 from common.forms import Days
 from pricing.units import LABELS
@@ -200,6 +201,23 @@ class ActionPage(Page):
         return self.render("admin/secret.html", label=label, secret=secret, note=note)
 
 
+class FilteredAction(ActionPage):
+    """Acts on the rows that a list's filters match. Its button carries them in its address."""
+
+    def matching(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        if not self.filters.is_valid():
+            raise Invalid(_("The list's filters are not valid. Go back and correct them."))
+        return self.filters.narrow(rows)
+
+    def blocks(self) -> Iterable[Any]:
+        if self.filters.is_valid() and (described := self.filters.described()):
+            yield Facts.of(described, _("Only the rows that match"))
+
+    @property
+    def parent_url(self) -> str:
+        return with_query(super().parent_url, self.request)
+
+
 class EditPage(ActionPage):
     """Edits the attributes of a row that its form's fields name.
 
@@ -225,6 +243,9 @@ class EditPage(ActionPage):
             field.show_hidden_initial = True
         return form
 
+    def changes(self, form: Any) -> dict[str, Any]:
+        return {name: form.cleaned_data[name] for name in form.changed_data}
+
     def perform(self, form: Any) -> str:
-        self.save(**{name: form.cleaned_data[name] for name in form.changed_data})
+        self.save(**self.changes(form))
         return _("Saved.")

@@ -1,12 +1,13 @@
 """Overdraws as a work queue."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.html import format_html
@@ -14,7 +15,22 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from backoffice.base import Column, Figure, Figures, Page, PeriodFilter, Table, badge, count_up_to, joined, link_to
+from backoffice.base import (
+    Column,
+    Figure,
+    Figures,
+    FilteredAction,
+    Page,
+    PeriodFilter,
+    Preview,
+    Table,
+    badge,
+    count_up_to,
+    joined,
+    link_to,
+    url_of,
+)
+from backoffice.base.blocks import with_query
 from backoffice.base.columns import (
     MAX_ROWS_TOTALLED,
     TOO_MANY_TO_TOTAL,
@@ -27,8 +43,7 @@ from backoffice.base.pages import not_permitted
 from backoffice.log.review import REVIEW, ReviewForm
 from billing.exports import events_csv
 from common.errors import Invalid
-from common.forms import CountField, IdField
-from common.limits import MAX_ROW_ID
+from common.forms import IdField
 from ledger import events
 from ledger.models import OVERDRAW, Event
 from ledger.templatetags.money import yuan
@@ -65,10 +80,16 @@ class OverdrawFilter(PeriodFilter):
         return self.cleaned_data["state"] or "open"
 
 
-class BulkReviewForm(ReviewForm):
-    # Sent by the button that reviews all: overdraws that came after the page was drawn are left for the next look.
-    up_to = CountField(required=False, min_value=1, max_value=MAX_ROW_ID)
-    ids = forms.ModelMultipleChoiceField(overdraws(), required=False)
+class SelectionForm(ReviewForm):
+    use_required_attribute = False
+
+    ids = forms.ModelMultipleChoiceField(
+        overdraws(), widget=forms.MultipleHiddenInput, error_messages={"required": _("Select the overdraws to review.")}
+    )
+
+
+def _reviewed(count: int) -> str:
+    return ngettext("%d overdraw is reviewed.", "%d overdraws are reviewed.", count) % count
 
 
 def _review(event: Event) -> Any:
@@ -77,15 +98,19 @@ def _review(event: Event) -> Any:
     return joined([badge(event.reviewed_by, "good"), event.review_note])
 
 
-def _checkbox(event: Event) -> Any:
-    box = '<input type="checkbox" name="ids" value="{}" form="review" aria-label="{}">'
-    return None if event.reviewed_at else format_html(box, event.pk, event.request_id)
-
-
 class Overdraws(Page):
     slug, title, is_button = "overdraws", _("Overdraws"), False
     intro = _("Calls that were served for more than their wallets held. An overdraw is a loss: no top-up repays it.")
     filter_form, has_export = OverdrawFilter, True
+
+    @cached_property
+    def selection(self) -> SelectionForm:
+        return SelectionForm(self.request.POST if self.request.method == "POST" else None)
+
+    def checkbox(self, event: Event) -> Any:
+        box = '<input type="checkbox" name="ids" value="{}" form="review" aria-label="{}"{}>'
+        checked = " checked" if str(event.pk) in self.request.POST.getlist("ids") else ""
+        return None if event.reviewed_at else format_html(box, event.pk, event.request_id, checked)
 
     def rows(self) -> QuerySet[Event]:
         return self.filters.narrow(overdraws())
@@ -112,9 +137,9 @@ class Overdraws(Page):
         listed = list(table.rows)
         if self.request.user.has_perm(REVIEW) and not all(event.reviewed_at for event in listed):
             check_all = format_html('<input type="checkbox" data-check-all aria-label="{}">', _("Select all"))
-            table.columns = [Column(check_all, _checkbox), *columns]
-            newest = self.rows().values_list("pk", flat=True).first()
-            yield {"template_name": "admin/billing/review.html", "form": ReviewForm(), "newest": newest}
+            table.columns = [Column(check_all, self.checkbox), *columns]
+            all_url = with_query(url_of(Event, page=ReviewAll.slug), self.request)
+            yield {"template_name": "admin/billing/review.html", "form": self.selection, "all_url": all_url}
         yield table
 
     def totals(self) -> Iterator[Any]:
@@ -135,13 +160,31 @@ class Overdraws(Page):
     def post(self, request: HttpRequest) -> HttpResponseBase:
         if not request.user.has_perm(REVIEW):
             raise not_permitted()
-        form = BulkReviewForm(request.POST)
-        if not form.is_valid():
-            raise Invalid(str(next(iter(form.errors.values()))[0]))
-        given = form.cleaned_data
-        chosen = self.rows().filter(pk__lte=given["up_to"]) if given["up_to"] else given["ids"]
-        if count := events.review(chosen, given["note"], self.actor):
-            messages.success(request, ngettext("%d overdraw is reviewed.", "%d overdraws are reviewed.", count) % count)
-        else:
-            messages.warning(request, _("Select the overdraws to review."))
+        if not self.selection.is_valid():
+            return self.get(request)
+        given = self.selection.cleaned_data
+        messages.success(request, _reviewed(events.review(given["ids"], given["note"], self.actor)))
         return redirect(request.get_full_path())
+
+
+class ReviewAll(FilteredAction):
+    slug, title, is_button = "review_all", _("Review all that match"), False
+    intro = _("A review cannot be undone.")
+    permission, form_class, filter_form = REVIEW, ReviewForm, OverdrawFilter
+
+    def rows(self) -> QuerySet[Event]:
+        return self.matching(overdraws()).filter(reviewed_at=None)
+
+    @property
+    def parent_url(self) -> str:
+        return with_query(url_of(Event, page=Overdraws.slug), self.request)
+
+    def preview(self, form: ReviewForm) -> Preview:
+        sums = self.rows().aggregate(calls=Count("*"), micro=Sum("amount_micro"), newest=Max("pk"))
+        if not sums["calls"]:
+            raise Invalid(_("No overdraw that matches is waiting for review."))
+        figures = [Figure(_("calls"), f"{sums['calls']:,}"), Figure(_("total"), yuan(sums["micro"]))]
+        return Preview([Figures(figures)], pinned=sums["newest"])  # later overdraws are left for the next look
+
+    def perform(self, form: ReviewForm) -> str:
+        return _reviewed(events.review(self.rows().filter(pk__lte=self.shown), form.cleaned_data["note"], self.actor))

@@ -34,9 +34,10 @@ TEAM_CAP = Column(
 
 
 class AccountFilter(FilterForm):
-    lookups = {"id": "id__startswith", "email": "email__iexact"}
+    lookups = {"id": "id__startswith", "name": "name__icontains", "email": "email__icontains"}
 
     id = IdField(label=_("id starts with"))
+    name = IdField(label=_("name"))
     email = IdField(label=_("email"))
     team = IdField(label=_("team"))
     inviter = IdField(label=_("inviter"))
@@ -58,17 +59,30 @@ class NewAccountForm(AccountForm):
     team_id = IdField(label=_("team"), required=False, empty_value=None)
 
 
-class TeamChoiceForm(forms.Form):
-    team_id = IdField(
-        label=_("team"), required=False, empty_value=None, help_text=_("A team id, or nothing to leave the team.")
-    )
-    pay_from = forms.ChoiceField(label=_("pays first"), choices=PayFrom.choices, widget=forms.RadioSelect)
+class MemberCapForm(forms.Form):
     team_cap_micro = YuanField(
         label=_("cap on the team wallet"),
         required=False,
-        help_text=_("Past it the member pays from the personal wallet. Leaving a team clears it."),
+        help_text=_(
+            "At the cap, new calls are paid from the personal wallet. A call that was served can pass the cap "
+            "when that wallet is short."
+        ),
     )
-    team_cap_period = forms.ChoiceField(label=_("cap period"), choices=Period.choices, widget=forms.RadioSelect)
+    team_cap_period = forms.ChoiceField(
+        label=_("cap period"), choices=Period.choices, initial=Period.MONTHLY, widget=forms.RadioSelect
+    )
+
+
+class TeamChoiceForm(MemberCapForm):
+    field_order = ["team_id", "pay_from"]
+
+    team_id = IdField(
+        label=_("team"),
+        required=False,
+        empty_value=None,
+        help_text=_("A team id, or nothing to leave the team, which clears the cap."),
+    )
+    pay_from = forms.ChoiceField(label=_("pays first"), choices=PayFrom.choices, widget=forms.RadioSelect)
 
 
 class AddAccount(ActionPage):
@@ -90,6 +104,12 @@ class EditAccount(EditPage):
 
 class SetTeam(EditAccount):
     slug, title, icon, form_class = "team", _("Set the team"), "group", TeamChoiceForm
+
+    def changes(self, form: TeamChoiceForm) -> dict[str, Any]:
+        changes = super().changes(form)
+        if changes.get("team_id"):  # a move drops the old team's cap unless it names one
+            changes |= {name: form.cleaned_data[name] for name in MemberCapForm.base_fields}
+        return changes
 
 
 class DiscountForm(forms.Form):

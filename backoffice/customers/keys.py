@@ -4,11 +4,11 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts import tokens
 from accounts.models import Account, ApiKey, Period
+from accounts.tightening import tighten_key
 from backoffice.base import (
     ActionPage,
     Column,
@@ -29,16 +29,10 @@ from ledger.forms import YuanField
 from ledger.templatetags.money import yuan
 from wallets.meters import Meters, key_meter
 
+_STATES = {"live": (_("Valid"), "good"), "expired": (_("Expired"), "warn"), "revoked": (_("Revoked"), "")}
 
-def _state(secret: Any) -> Any:
-    if secret.revoked_at:
-        return badge(_("Revoked"))
-    if getattr(secret, "expires_at", None) and secret.expires_at <= timezone.now():
-        return badge(_("Expired"), "warn")
-    return badge(_("Valid"), "good")
-
-
-STATE = Column(_("state"), _state)
+STATE = Column(_("state"), lambda key: badge(*_STATES[tokens.key_state(key)]))
+SPENT = {Period.DAILY: _("Spent today"), Period.MONTHLY: _("Spent this month"), Period.LIFETIME: _("Spent in all")}
 CAP = Column(_("spending cap"), lambda key: cap_text(key.cap_micro, key.get_cap_period_display()))
 
 
@@ -49,7 +43,11 @@ class KeyFilter(FilterForm):
 class KeyForm(forms.Form):
     name = IdField(label=_("name"))
     expires_at = MomentField(label=_("expires at"), required=False)
-    cap_micro = YuanField(label=_("spending cap"), required=False, help_text=_("At its cap a key admits no new call."))
+    cap_micro = YuanField(
+        label=_("spending cap"),
+        required=False,
+        help_text=_("At its cap a key admits no new call. Calls already under way are still charged, and can pass it."),
+    )
     cap_period = forms.ChoiceField(
         label=_("cap period"), choices=Period.choices, initial=Period.MONTHLY, widget=forms.RadioSelect
     )
@@ -75,7 +73,8 @@ class EditKey(EditPage):
     permission, form_class = "accounts.change_apikey", KeyForm
 
     def save(self, **changes: Any) -> None:
-        tokens.update_key(self.row, self.actor, **changes)
+        update = tokens.update_key if AddKey.allows(self.request) else tighten_key
+        update(self.row, self.actor, **changes)
 
 
 class RevokeKey(ActionPage):
@@ -102,12 +101,5 @@ class ApiKeyAdmin(ReadOnlyAdmin):
 
     def row_blocks(self, request: HttpRequest, key: ApiKey) -> Iterator[Any]:
         meters = Meters.load([key_meter(key.pk)])
-        labels = {
-            Period.DAILY: _("Spent today"),
-            Period.MONTHLY: _("Spent this month"),
-            Period.LIFETIME: _("Spent in all"),
-        }
-        yield Figures(
-            [Figure(label, yuan(meters.spent(key_meter(key.pk), period))) for period, label in labels.items()]
-        )
+        yield Figures([Figure(label, yuan(meters.spent(key_meter(key.pk), period))) for period, label in SPENT.items()])
         yield from super().row_blocks(request, key)

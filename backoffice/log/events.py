@@ -9,7 +9,7 @@ from backoffice.base import Column, Facts, PeriodFilter, ReadOnlyAdmin, Table, j
 from backoffice.base.blocks import columns_of
 from backoffice.base.columns import account_column, call_column, team_column, yuan_column
 from backoffice.base.filters import any_of
-from backoffice.calls.overdraws import Overdraws
+from backoffice.calls.overdraws import Overdraws, ReviewAll
 from backoffice.log.review import Review
 from backoffice.log.vocabulary import EVENT_TYPES
 from backoffice.log.wording import detail_lines
@@ -17,13 +17,13 @@ from billing.exports import events_csv
 from common.forms import IdField
 from ledger.models import Event
 
-LINES_IN_A_LIST = 4
+LINES_IN_A_LIST = 5
 TYPE = Column(_("type"), lambda event: EVENT_TYPES.get(event.type, event.type))
 AMOUNT = yuan_column(_("amount"), "amount_micro")
 
 
 def _summary(event: Event) -> SafeString:
-    lines = detail_lines(event.detail)
+    lines = detail_lines(event)
     return joined([event.model, *lines[:LINES_IN_A_LIST], "…" if lines[LINES_IN_A_LIST:] else ""], " · ")
 
 
@@ -34,6 +34,7 @@ class EventFilter(PeriodFilter):
     time_field = "occurred_at"
 
     type = forms.ChoiceField(label=_("type"), choices=lambda: any_of(sorted(EVENT_TYPES.items())))
+    actor = IdField(label=_("made by"))
     account = IdField(label=_("account"))
     team = IdField(label=_("team"))
     model = IdField(label=_("model"))
@@ -42,7 +43,7 @@ class EventFilter(PeriodFilter):
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
     filter_form = EventFilter
-    pages = [Review, Overdraws]
+    pages = [Review, Overdraws, ReviewAll]
     export = staticmethod(events_csv)
     columns = ["occurred_at", TYPE, account_column("account"), team_column("team"), AMOUNT, "actor", SUMMARY]
     facts = [
@@ -66,5 +67,5 @@ class EventAdmin(ReadOnlyAdmin):
 
     def row_blocks(self, request: Any, event: Event) -> Any:
         yield Facts([fact for fact in columns_of(Event, self.facts) if fact.value(event)], event)
-        if lines := detail_lines(event.detail):
+        if lines := detail_lines(event):
             yield Table([Column(_("detail"), lambda line: line, "wrap")], lines)

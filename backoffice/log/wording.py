@@ -12,17 +12,30 @@ from django.utils.text import capfirst
 from backoffice.base import joined
 from backoffice.base.blocks import shown
 from backoffice.log.vocabulary import AMOUNTS, DETAIL_NAMES, DETAIL_VALUES
+from backoffice.staff.permissions import permission_titles
+from ledger.models import Event
 from ledger.templatetags.money import money
 
 Path = tuple[str | int, ...]
 
+_NOTHING: tuple[Any, ...] = (None, "", [])
+# Events whose fields are flat, and for which it is news that one was blank before.
+_EDITS = {"account.changed", "key.changed", "staff.changed", "team.changed"}
 
-def detail_lines(detail: dict[str, Any] | None) -> list[SafeString]:
+
+def detail_lines(event: Event) -> list[SafeString]:
     lines = []
-    for name, value in (detail or {}).items():
+    for name, value in (event.detail or {}).items():
         is_change = isinstance(value, dict) and value.keys() == {"from", "to"}
         before, after = (value["from"], value["to"]) if is_change else (None, value)
-        lines += differences({name: before}, {name: after})
+        if name.startswith("permissions_"):
+            titles = permission_titles()
+            after = [titles.get(label, label) for label in after]
+        was_blank = is_change and before in _NOTHING and event.type in _EDITS
+        if was_blank and after not in _NOTHING:
+            lines.append(_line((name,), [None, *(leaf for _path, leaf in _leaves((), after))]))
+        else:
+            lines += differences({name: before}, {name: after})
     return lines
 
 
@@ -32,13 +45,14 @@ def differences(before: dict[str, Any], after: dict[str, Any]) -> list[SafeStrin
     lines = []
     for path in new | old:
         if old.get(path) != new.get(path):
-            name = joined(
-                step + 1 if isinstance(step, int) else capfirst(DETAIL_NAMES.get(step, step)) for step in path
-            )
-            values = [old[path], new.get(path)] if path in old else [new[path]]
-            change = joined((_value(path, value) for value in values), " → ")
-            lines.append(format_html('<span class="zf-note">{}</span> {}', name, change))
+            lines.append(_line(path, [old[path], new.get(path)] if path in old else [new[path]]))
     return lines
+
+
+def _line(path: Path, values: list[Any]) -> SafeString:
+    name = joined(step + 1 if isinstance(step, int) else capfirst(DETAIL_NAMES.get(step, step)) for step in path)
+    change = joined((_value(path, value) for value in values), " → ")
+    return format_html('<span class="zf-note">{}</span> {}', name, change)
 
 
 def _leaves(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
@@ -48,7 +62,7 @@ def _leaves(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
     elif isinstance(value, list) and any(isinstance(inner, dict) for inner in value):
         for index, inner in enumerate(value):
             yield from _leaves((*path, index), inner)
-    elif value not in (None, "", []):
+    elif value not in _NOTHING:
         yield path, ", ".join(map(str, value)) if isinstance(value, list) else value
 
 

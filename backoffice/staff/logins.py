@@ -3,6 +3,9 @@ from typing import Any
 from axes.helpers import get_client_username
 from axes.models import AccessAttempt
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.db.models import Sum
 from django.http import HttpRequest
 from django.utils import timezone
@@ -26,3 +29,10 @@ def failure_limit(request: HttpRequest, credentials: dict[str, Any] | None) -> i
     )
     failures = recent.aggregate(total=Sum("failures_since_start", default=0))["total"]
     return GUESSES_FROM_AN_ADDRESS_AT_A_LOGIN if failures < GUESSES_AT_A_LOGIN else 0
+
+
+def end_sessions(user: User) -> None:
+    """Django only ignores an inactive user's sessions, and would honour them again on reactivation."""
+    live = Session.objects.filter(expire_date__gt=timezone.now()).iterator()
+    theirs = [session.pk for session in live if session.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    Session.objects.filter(pk__in=theirs).delete()

@@ -1,6 +1,5 @@
 """Staff logins and their groups."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
@@ -11,8 +10,8 @@ from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
-from django.db import transaction
-from django.http import HttpRequest
+from django.db import connection, transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
@@ -20,7 +19,10 @@ from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationFo
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from backoffice.base import ActionPage, Column, ReadOnlyAdmin, url_of
+from backoffice.staff.changes import FreshForm, changes_between, state_of
 from backoffice.staff.groups import labelled_permissions
+from backoffice.staff.logins import end_sessions
+from backoffice.staff.permissions import group_title, permission_titles
 from ledger import events
 
 admin.site.unregister([User, Group])  # importing auth_admin registered them
@@ -39,51 +41,68 @@ class _ForSuperusers(ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False  # the log names people by their login, so a name is never freed for someone else
 
-    def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
-        return self._log(request, obj, super().log_addition(request, obj, message))
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        row = super().get_object(request, object_id, from_field)
+        if row and request.method == "POST" and connection.in_atomic_block:
+            # Locked, so that of two forms that are sent at once the second sees what the first did.
+            return self.get_queryset(request).select_for_update().get(pk=row.pk)
+        return row
 
-    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
-        return self._log(request, obj, super().log_change(request, obj, message))
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        before = form.before if change else {}
+        if changes := changes_between(before, state_of(form.instance)):
+            _log(request, form.instance, changes)
 
-    def _log(self, request: HttpRequest, obj: Any, entry: Any) -> Any:
-        events.log(
-            "staff.changed", request.user.get_username(), detail={"name": obj, "note": entry.get_change_message()}
-        )
-        return entry
+
+def _log(request: HttpRequest, row: User | Group, changes: dict[str, Any]) -> None:
+    events.log("staff.changed", request.user.get_username(), detail={"name": row} | changes)
+
+
+class StaffForm(FreshForm, UserChangeForm):
+    pass
 
 
 @admin.register(User)
 class UserAdmin(_ForSuperusers, auth_admin.UserAdmin):
-    form, add_form, change_password_form = UserChangeForm, UserCreationForm, AdminPasswordChangeForm
+    form, add_form, change_password_form = StaffForm, UserCreationForm, AdminPasswordChangeForm
     list_display = ["username", "is_active", "is_superuser", "last_login"]
     list_filter = ()
     filter_horizontal = ()
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups"]})]
-    fieldsets = [(None, {"fields": ["username", "password", "email", "is_active", "is_superuser", "groups"]})]
+    fieldsets = [
+        (None, {"fields": ["username", "password", "email", "is_active", "is_superuser", "groups", "opened_on"]})
+    ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         # Nobody can lock themselves out, so one superuser always remains.
         return [] if obj is None else ["username", *(["is_active", "is_superuser"] if obj == request.user else [])]
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
-        names = {
-            "support": _("Support: read and review"),
-            "finance": _("Finance: money"),
-            "pricing": _("Pricing: prices"),
-        }
-        return _checkboxes(db_field, Group.objects.order_by("pk"), lambda group: names.get(group.name, group.name))
+        return _checkboxes(db_field, Group.objects.order_by("pk"), lambda group: group_title(group.name))
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.is_staff = True  # customers have no User
         super().save_model(request, obj, form, change)
+        if "is_active" in form.changed_data:
+            end_sessions(obj)
+
+    def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
+        with transaction.atomic():
+            response = super().user_change_password(request, id, form_url)
+            if isinstance(response, HttpResponseRedirect):
+                _log(request, User.objects.get(pk=id), {"password_set": True})
+        return response
 
 
 @admin.register(Group)
 class GroupAdmin(_ForSuperusers, auth_admin.GroupAdmin):
+    form = FreshForm
+    fields = ["name", "permissions", "opened_on"]
     filter_horizontal = ()
 
     def formfield_for_manytomany(self, db_field: Any, request: Any = None, **options: Any) -> Any:
-        names = _permission_names()
+        names = permission_titles()
         used = labelled_permissions().filter(label__in=names).order_by("content_type", "-codename")
         return _checkboxes(db_field, used, lambda permission: names[permission.label])
 
@@ -92,19 +111,6 @@ def _checkboxes(db_field: Any, choices: Any, name: Callable[[Any], Any]) -> Any:
     field = db_field.formfield(queryset=choices, widget=UnfoldAdminCheckboxSelectMultipleWidget)
     field.label_from_instance = name
     return field
-
-
-def _permission_names() -> dict[str, str]:
-    """The permissions that some page asks for, each named by the pages that it opens."""
-    pages: defaultdict[str, list[str]] = defaultdict(list)
-    view = _("View")
-    for model_admin in admin.site._registry.values():
-        if isinstance(model_admin, ReadOnlyAdmin):
-            title, meta = model_admin.list_title(), model_admin.opts
-            pages[f"{meta.app_label}.view_{meta.model_name}"].append(f"{title} / {view}")
-            for page in model_admin.pages:
-                pages[page.permission].append(f"{title} / {page.title}")
-    return {label: " · ".join(titles) for label, titles in pages.items()}
 
 
 class Unlock(ActionPage):

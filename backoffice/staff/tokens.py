@@ -7,10 +7,12 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts import tokens
 from accounts.models import Token
-from backoffice.base import ActionPage, ReadOnlyAdmin
-from backoffice.customers.keys import STATE, RevokeKey
+from backoffice.base import ActionPage, Column, ReadOnlyAdmin, badge
+from backoffice.customers.keys import RevokeKey
 from common.credentials import GATEWAY, METRICS, OPERATOR
 from common.forms import IdField
+
+STATE = Column(_("state"), lambda token: badge(_("Revoked")) if token.revoked_at else badge(_("Valid"), "good"))
 
 
 class TokenForm(forms.Form):

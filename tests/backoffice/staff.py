@@ -45,7 +45,8 @@ class Form(HTMLParser):
         response = response or client.get(url)
         assert response.status_code == 200
         self.response = response
-        self.feed(re.sub(r"(?s)<template>.*?</template>", "", response.text.partition('<div class="zf">')[2]))
+        main_part = re.split(r'<div class="zf">|<div id="content-main"', response.text, maxsplit=1)[-1]
+        self.feed(re.sub(r"(?s)<template>.*?</template>", "", main_part))
 
     def handle_starttag(self, tag, attributes):
         given = dict(attributes)

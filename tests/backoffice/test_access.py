@@ -15,10 +15,11 @@ from ledger.models import Event
 from tests.backoffice.staff import Form, links_of, staff
 
 MAY = {
-    "support": "event.review",
+    "support": "event.review event.review_all",
     "finance": """
         event.review account.add account.topup account.adjust account.edit account.team account.suspend account.resume
         team.add team.topup team.adjust team.edit apikey.edit apikey.revoke call.refund parkedcall.settle
+        event.review_all team.member
     """,
     "pricing": """
         pricedmodel.add pricedmodel.prices plan.add plan.edit account.vip account.discount membership.edit
@@ -49,7 +50,7 @@ def test_a_group_can_take_its_own_actions_and_no_others(site, group):
         elif refused == {False}:
             assert group == "finance" and meta.model_name != "webhook", url
     assert allowed == set(MAY[group].split())
-    assert client.post("/admin/ledger/event/overdraws/").status_code == (403 if group == "pricing" else 302)
+    assert client.post("/admin/ledger/event/overdraws/").status_code == (403 if group == "pricing" else 200)
 
 
 def test_a_login_with_no_group_sees_nothing(site):

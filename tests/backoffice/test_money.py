@@ -119,7 +119,7 @@ def test_an_account_is_made_put_in_a_team_capped_and_suspended(site, root):
     assert site.authorize("alice").status_code == 403
     Form(root, f"{ALICE}resume/").save()
     assert site.authorize("alice").status_code == 200
-    assert "Cap on the team wallet ¥1.50" in text_of(root.get("/admin/ledger/event/?account=alice"))
+    assert "Cap on the team wallet — → ¥1.50" in text_of(root.get("/admin/ledger/event/?account=alice"))
 
 
 @pytest.mark.parametrize(
@@ -152,9 +152,10 @@ def test_overdraws_are_totalled_reviewed_and_exported(site):
     first, _, bobs = Event.objects.filter(type="billing.overdraw").order_by("id")
 
     support.post(queue, {"ids": [bobs.pk], "note": "known"})
-    up_to = re.search(r'name="up_to" value="(\d+)"', support.get(queue, {"account": "alice"}).text)[1]
+    review_all = Form(support, "/admin/ledger/event/review_all/?account=alice").previewed(note="the rest")
+    assert "Account alice" in text_of(review_all.response) and "Calls 2 Total ¥0.30" in text_of(review_all.response)
     site.spend("alice", 1, 402, request_id="unseen")
-    support.post(f"{queue}?account=alice", {"up_to": up_to, "note": "the rest"})
+    review_all.save()
 
     notes = Event.objects.filter(type=first.type).order_by("id").values_list("reviewed_by", "review_note")
     assert list(notes) == [("support", "the rest"), ("support", "the rest"), ("support", "known"), ("", "")]

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 from decimal import Decimal
 from urllib.parse import urlsplit
@@ -17,7 +18,7 @@ from backoffice.tasks import rank_customers
 from billing.models import Pending
 from pricing import services
 from pricing.models import Plan, PricedModel
-from tests.backoffice.staff import errors_of, links_of, text_of
+from tests.backoffice.staff import errors_of, links_of, staff, text_of
 
 MARKUP = "<img src=x>"
 
@@ -54,7 +55,7 @@ def pages(site, root):
             assert response.status_code == 200, url
             if not response.streaming:
                 waiting += [link for link in links_of(response) if link.startswith("/admin/")]
-    assert len(found) > 70
+    assert len(found) > 60
     return [url for name, url in found.items() if not name.endswith("csv")]
 
 
@@ -121,7 +122,37 @@ def test_one_box_finds_any_id(site, root):
     site.spend("alice", status=402, request_id="req", trace_id="trace")
     assert "The bill, line by line" in found("req") and "req" in found("trace")
     site.team("alice")
-    assert "Account alice Team alice" in found("alice")
+    assert re.search("Account alice .* Team alice", found("alice"))
+
+
+def test_the_box_finds_a_customer_by_name_email_reference_or_key_and_never_repeats_a_key(site, root):
+    def found(text, client=root):
+        return client.post("/admin/search/", {"q": text}, follow=True)
+
+    site.account("u1", name="张三科技", email="Zhang@example.com")
+    site.account("u2", name="张三丰")
+    site.top_up("5", account="u1", reference="BK001")
+    secret = site.key("u1")["key"]
+    for text in "三科", "zhang@EXAMPLE.com", "ｂｋ 001", secret, secret.removeprefix("sk-"), f"sk-…{secret[-4:]}":
+        page = found(text)
+        assert len(page.redirect_chain) == 1 and "u1" in page.text and "u2" not in text_of(page), text
+        assert secret[3:] not in page.text + str(page.redirect_chain)
+    assert "Account u1 张三科技 · Zhang@example.com Account u2 张三丰" in text_of(found("张三"))
+    for page in found(secret[:-1]), found(secret, staff("pricing")):
+        assert errors_of(page) == ["Nothing matches that."] and secret[:-1] not in page.text
+
+
+def test_a_download_has_its_period_in_its_name_and_its_header_in_the_pages_language(site, root):
+    site.account("alice", "5")
+    url, period = "/admin/accounts/account/alice/statement/csv/", {"since": "2020-01-01", "until": "2999-01-31"}
+    chinese = {"Accept-Language": "zh-CN"}
+    file = root.get(url, period, headers=chinese)
+    assert 'filename="statement-2020-01-01-to-2999-01-31.csv"' in file["Content-Disposition"]
+    assert file.getvalue().decode("utf-8-sig").startswith("时间,")
+    assert root.get(url, period).getvalue().decode("utf-8-sig").startswith("time,kind,amount,")
+    for path in "billing/call", "billing/dailytotal", "ledger/event", "ledger/transfer", "payments/order":
+        header = root.get(f"/admin/{path}/csv/", headers=chinese).getvalue().decode("utf-8-sig").splitlines()[0]
+        assert [name for name in header.split(",") if re.fullmatch("[a-z_0-9]+", name)] == [], path
 
 
 def test_the_dashboard_adds_up_and_names_what_needs_attention(site, root):

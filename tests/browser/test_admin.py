@@ -92,3 +92,52 @@ def test_the_pages_fit_a_phone_and_switch_language(site, new_page):
     ):
         page.goto(f"/admin/{path}")
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_reviewing_keeps_a_typed_note_and_asks_before_it_takes_all(site, page):
+    site.spend(site.account("alice"), 25, 402)
+    site.spend(site.account("bob"), 5, 402)
+    log_in(page)
+    page.goto("/admin/ledger/event/overdraws/?account=alice")
+    page.get_by_label("Review note").fill("a race")
+    page.get_by_role("button", name="Review selected").click()
+    expect(page.get_by_role("alert")).to_have_text("Select the overdraws to review.")
+    page.get_by_role("button", name="Review all that match").click()
+    expect(page.locator(".zf-preview")).to_contain_text("Calls 1 Total ¥0.25")
+    assert not Event.objects.exclude(reviewed_at=None).exists()
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.get_by_text("1 overdraw is reviewed.")).to_be_visible()
+    assert Event.objects.exclude(reviewed_at=None).values_list("account", "review_note").get() == ("alice", "a race")
+
+
+def test_a_download_takes_dates_that_were_only_typed_and_a_key_stays_out_of_addresses(site, page):
+    secret = site.key(site.account("alice", "5"))["key"]
+    log_in(page)
+    addresses = []
+    page.on("request", lambda request: addresses.append(request.url))
+    find(page, secret)
+    expect(page.get_by_text("Spent today")).to_be_visible()
+    assert secret not in str(addresses)
+
+    page.goto("/admin/accounts/account/alice/statement/")
+    page.get_by_label("From").fill("2020-01-01")
+    page.get_by_label("To", exact=True).fill("2020-01-31")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export CSV").click()
+    assert download.value.suggested_filename == "statement-2020-01-01-to-2020-01-31.csv"
+    assert "topup" not in download.value.path().read_text()
+
+
+def test_a_staff_form_left_open_in_another_tab_undoes_nothing(site, page):
+    log_in(page)
+    User.objects.update(is_superuser=True)
+    carol = User.objects.create_user("carol", is_staff=True)
+    other_tab = page.context.new_page()
+    for tab in page, other_tab:
+        tab.goto(f"/admin/auth/user/{carol.pk}/change/")
+    other_tab.locator("[name=is_active]").uncheck()
+    other_tab.locator("[name=_save]").click()
+    expect(other_tab.get_by_text("was changed successfully")).to_be_visible()
+    page.locator("[name=_save]").click()
+    page.get_by_role("link", name="Open it as it is now.").click()
+    expect(page.locator("[name=is_active]")).not_to_be_checked()
