@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from accounts.models import ApiKey, Owner
+from accounts.models import ApiKey, Owner, PayFrom, Team
 from backoffice.base import (
     ActionPage,
     Column,
@@ -27,6 +27,7 @@ from backoffice.base import (
 from backoffice.base.blocks import columns_of
 from backoffice.base.columns import account_column, call_column, team_column, yuan_column
 from backoffice.base.filters import any_of
+from backoffice.calls.sums import call_totals
 from backoffice.prices.explanations import FLAG_LABELS, bill_blocks, flag_badges
 from billing import call_log, exports, refunds
 from billing.models import Call, Refund
@@ -49,6 +50,11 @@ def _marks(call: Call) -> Any:
 
 def _tokens(label: Any, counters: tuple[str, ...]) -> Column:
     return Column(label, lambda call: sum(call.counters.get(name, 0) for name in counters), "number")
+
+
+def _paid_by(call: Call) -> Any:
+    team = call.paid_team_micro and link_to(Team, call.team_id, f"{PayFrom.TEAM.label} {call.team_id}")
+    return joined([team, call.paid_personal_micro and PayFrom.PERSONAL.label], " + ")
 
 
 MODEL = Column(_("model"), lambda call: link_to(PricedModel, call.model.name))
@@ -112,6 +118,7 @@ class CallAdmin(ReadOnlyAdmin):
         _tokens(_("Input"), INPUT),
         _tokens(_("Output"), OUTPUT),
         CHARGED,
+        Column(_("paid by"), _paid_by),
         yuan_column(_("cost"), "cost_micro"),
         MARKS,
     ]
@@ -136,6 +143,12 @@ class CallAdmin(ReadOnlyAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Call]:
         return call_log.calls()
+
+    def list_blocks(self, request: HttpRequest, rows: QuerySet[Call]) -> Iterator[Any]:
+        filters = self.filter_form(request.GET)
+        filters.full_clean()
+        yield call_totals(rows, filters.chosen())
+        yield from super().list_blocks(request, rows)
 
     def row_blocks(self, request: HttpRequest, call: Call) -> Iterator[Any]:
         rebate = 0 if _is_refunded(call) else call.rebate_micro or 0

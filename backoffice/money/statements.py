@@ -4,10 +4,11 @@ from typing import Any, cast
 from django.http import HttpResponseBase
 from django.utils.translation import gettext_lazy as _
 
-from backoffice.base import Column, Figure, Figures, Page, PeriodFilter, Table, joined, link_to
+from backoffice.base import Column, Facts, Figure, Figures, Page, PeriodFilter, Table, joined, link_to
 from backoffice.base.blocks import columns_of
 from backoffice.base.columns import yuan_column
 from billing.exports import statement_csv
+from billing.spending import sum_by_kind
 from billing.statements import wallet_statement
 from ledger.models import Transfer
 from ledger.statements import Statement
@@ -26,9 +27,12 @@ class StatementPage(Page):
         return statement_csv(self.statement(), for_customer=False)
 
     def blocks(self) -> Iterator[Any]:
-        opening, closing, transfers = self.statement()
+        statement = self.statement()
+        opening, closing, transfers = statement
         balances = {_("Opening balance"): opening, _("Net change"): closing - opening, _("Closing balance"): closing}
         yield Figures([Figure(label, yuan(micro)) for label, micro in balances.items()])
+        if by_kind := sum_by_kind(statement):
+            yield Facts.of({kind.label: yuan(micro) for kind, micro in by_kind.items()}, _("Totals"))
         columns: list[Any] = [
             "created_at",
             "kind",

@@ -192,7 +192,21 @@ def test_reports_group_convert_and_export(site, root):
 def test_a_statement_adds_up_for_any_period(site, root):
     site.spend(site.account("alice", "5"), 120)
     assert "Opening balance ¥0.00 Net change ¥3.80 Closing balance ¥3.80" in text_of(root.get(f"{ALICE}statement/"))
+    assert "Totals Top-up ¥5.00 Charge -¥1.20" in text_of(root.get(f"{ALICE}statement/"))
     later = {"since": "2999-01-01"}
     assert "Opening balance ¥3.80 Net change ¥0.00" in text_of(root.get(f"{ALICE}statement/", later))
     assert "charge,-1.200000,3.800000" in root.get(f"{ALICE}statement/csv/").getvalue().decode()
     assert "Total ¥5.00" in text_of(root.get("/admin/ledger/transfer/", {"account": "alice"}))
+
+
+@pytest.mark.parametrize("most_read", [500, 1])
+def test_the_call_log_totals_what_matches_and_names_the_wallet_that_paid(site, root, monkeypatch, most_read):
+    monkeypatch.setattr("backoffice.calls.sums.MOST_CALLS_READ", most_read)
+    site.account("alice", "5", team=site.team("acme", "1"))
+    site.spend("alice", 150)
+    site.refund(site.spend("alice", 20)["request_id"])
+    site.spend(site.account("bob", "5"), 7)
+    site.catch_up()
+    page = text_of(root.get("/admin/billing/call/", {"account": "alice", "model": "cent", "since": "2020-01-01"}))
+    assert re.search("Calls 2 .*Charged ¥1.70 Refunded ¥0.20", page)
+    assert "¥1.50 Team wallet acme + Personal wallet" in page and "¥0.20 Personal wallet" in page
