@@ -133,7 +133,7 @@ class ActionPage(Page):
     is_dangerous = False
     template_name = "admin/action.html"
 
-    shown: Any = None  # in `perform`, the `pinned` of the preview that was confirmed
+    shown: Any = None  # the `pinned` of the preview that is being confirmed
 
     @classmethod
     def allows(cls, request: HttpRequest) -> bool:
@@ -173,10 +173,10 @@ class ActionPage(Page):
         confirmation = Confirmation(self.request)
         if earlier := confirmation.earlier_outcome():
             return self.finish(earlier)
+        self.shown = confirmation.pinned
         preview = self.preview(form)
         if preview and not confirmation.covers(preview):
             return self.ask(form, preview)
-        self.shown = confirmation.pinned
         return self.finish(confirmation.once(lambda: self.perform(form)))
 
     def ask(self, form: Any, preview: Preview) -> HttpResponseBase:
