@@ -58,5 +58,6 @@ HEADINGS: dict[str, Any] = {
     "time": _("time"),
     "trace_id": _("trace id"),
     "type": _("type"),
+    "undone_at": _("undone at"),
     "via": _("via"),
 }

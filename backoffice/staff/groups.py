@@ -27,6 +27,7 @@ GROUPS = {
         {_READ_AND_REVIEW} ledger.add_transfer billing.add_refund billing.change_parkedcall
         accounts.add_account accounts.change_account accounts.add_team accounts.change_team accounts.change_apikey
         payments.query_order redemption.add_batch redemption.change_batch notices.add_alert notices.change_alert
+        purchases.add_undoing
         imports.view_topupfile imports.add_topupfile
     """.split(),
     "pricing": f"""

@@ -8,13 +8,13 @@ from common.api.serializers import IdField, Strict, TimeField
 from common.api.views import View
 from common.credentials import CUSTOMER
 from ledger.fields import YuanField
-from pricing.catalogue import membership_now
+from pricing.memberships import present_plan
 from wallets.funds import Payer, read_funds
 
 
 class VipSerializer(Strict):
     plan = IdField()
-    ends_at = TimeField(allow_null=True)
+    ends_at = TimeField(allow_null=True, help_text="With any renewals that follow it")
 
 
 class MeSerializer(Strict):
@@ -49,4 +49,4 @@ class Me(View):
             "team_balance": payer.team_wallet_id and funds.balances[payer.team_wallet_id],
             "available": funds.available(payer),
         }
-        return self.answer(vars(account) | money | {"vip": membership_now(account)})
+        return self.answer(vars(account) | money | {"vip": present_plan(account)})

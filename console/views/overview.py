@@ -14,7 +14,7 @@ from billing.spending import SPENT, runway
 from common.export import for_people
 from console import charts
 from console.guard import customer_page
-from pricing.catalogue import membership_now
+from pricing.memberships import present_plan
 from pricing.units import LABELS
 from wallets.funds import Payer, read_funds
 from wallets.members import spending_of
@@ -29,7 +29,7 @@ def overview(request: HttpRequest, account: Account) -> HttpResponse:
     recent = call_log.calls().filter(account=account)[:RECENT_CALLS]
     context: dict[str, Any] = {
         "available_micro": read_funds([payer]).available(payer),
-        "membership": membership_now(account),
+        "membership": present_plan(account),
         "is_invited": teams.open_invitations().filter(invitee=account).exists(),
         "spent": totals.filter(date__gte=today.replace(day=1)).aggregate(
             month=Sum(SPENT, default=0), today=Sum(SPENT, filter=Q(date=today), default=0)

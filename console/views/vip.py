@@ -12,10 +12,10 @@ from common.errors import Refusal
 from common.forms import CountField, IdField
 from console.guard import actor, customer_page
 from ledger.templatetags.money import yuan
+from pricing.memberships import memberships_of, timeline
 from pricing.models import Plan
 from sales.purchases import services
 from sales.purchases.offers import offers
-from sales.purchases.schedule import timeline
 
 LATEST_PURCHASES = 10
 
@@ -36,7 +36,7 @@ def vip(request: HttpRequest, account: Account) -> HttpResponse:
         _buy(request, account)
         return redirect("console:vip")  # also after a refusal, to show the terms as they are now
     now = db.now()
-    ahead = timeline(services.memberships_of(account, now), now)
+    ahead = timeline(memberships_of(account, now), now)
     plans = Plan.objects.in_bulk({stretch.plan_id for stretch in ahead})
     spendable = services.spendable_micro(account)
     context = {
@@ -46,7 +46,7 @@ def vip(request: HttpRequest, account: Account) -> HttpResponse:
         "spendable": spendable,
         "held": account.wallet.balance_micro - spendable,
         "reference": secrets.token_hex(16),
-        "latest": account.purchases.select_related("plan").order_by("-id")[:LATEST_PURCHASES],
+        "latest": account.purchases.select_related("plan", "undoing").order_by("-id")[:LATEST_PURCHASES],
     }
     return render(request, "console/vip.html", context)
 

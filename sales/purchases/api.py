@@ -9,9 +9,10 @@ from common.api.serializers import AccountQuery, IdField, Strict, TimeField
 from common.api.views import ListView, View
 from common.credentials import CUSTOMER, OPERATOR
 from common.errors import Forbidden
+from common.limits import MAX_NOTE_LENGTH
 from ledger.fields import YuanField
 from pricing.services import MAX_PLAN_DAYS
-from sales.purchases import services
+from sales.purchases import services, undoing
 from sales.purchases.models import Purchase
 from sales.purchases.offers import offers
 
@@ -24,6 +25,9 @@ class OfferSerializer(Strict):
     ends_at = TimeField(allow_null=True)
     lowest_percent = serializers.IntegerField(allow_null=True, help_text="Of a listed model's price with no plan")
     highest_percent = serializers.IntegerField(allow_null=True)
+    dearer = serializers.BooleanField(
+        source="is_dearer", help_text="Some model costs more on it than the caller pays now"
+    )
 
 
 class OffersSerializer(Strict):
@@ -53,13 +57,14 @@ class PurchaseSerializer(Strict):
     starts_at = TimeField(source="membership.starts_at", read_only=True)
     ends_at = TimeField(source="membership.ends_at", read_only=True, allow_null=True)
     created_at = TimeField(read_only=True)
+    undone_at = TimeField(read_only=True, allow_null=True)
 
 
 class Purchases(ListView):
     """VIP plans that were bought, newest first."""
 
     roles = (OPERATOR, CUSTOMER)
-    queryset = Purchase.objects.select_related("plan", "membership").order_by("-id")
+    queryset = Purchase.objects.select_related("plan", "membership", "undoing").order_by("-id")
     serializer_class = PurchaseSerializer
     query = AccountQuery
 
@@ -76,3 +81,18 @@ class NewPurchase(View):
         account, body = find_account(str(self.caller.account_id)), self.body()
         purchase, is_new = services.buy(account, body.pop("plan"), actor=self.caller.actor, **body)
         return self.answer(purchase, 201 if is_new else 200)
+
+
+class UndoingSerializer(Strict):
+    reason = serializers.CharField(max_length=MAX_NOTE_LENGTH)
+
+
+class PurchaseUndoing(View):
+    queryset = Purchases.queryset
+    serializer_class = UndoingSerializer
+
+    @extend_schema(responses={200: PurchaseSerializer, 201: PurchaseSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Return the price, end the membership and put back those that it postponed. A repeat answers 200."""
+        is_new = undoing.undo(self.get_object(), self.body()["reason"], self.caller.actor)
+        return Response(PurchaseSerializer(self.get_object()).data, 201 if is_new else 200)

@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta
+
 from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
@@ -17,6 +19,7 @@ class Purchase(models.Model):
     price_micro = models.BigIntegerField(_("price"))
     days = models.PositiveSmallIntegerField(_("days"))
     membership = models.OneToOneField(Membership, models.PROTECT, verbose_name=_("VIP membership"), related_name="+")
+    postponed = models.ManyToManyField(Membership, related_name="+")  # by its days, so that it could start at once
 
     class Meta:
         verbose_name, verbose_name_plural = _("plan purchase"), _("plan purchases")
@@ -25,3 +28,28 @@ class Purchase(models.Model):
 
     def __str__(self) -> str:
         return f"{self.account_id}: {self.plan}"
+
+    @property
+    def length(self) -> timedelta:
+        return timedelta(days=self.days)
+
+    @property
+    def undone_at(self) -> datetime | None:
+        return self.undoing.created_at if hasattr(self, "undoing") else None
+
+
+class Undoing(models.Model):
+    """An operator took a purchase back, and returned its price."""
+
+    purchase = models.OneToOneField(Purchase, models.PROTECT, primary_key=True)
+    created_at = models.DateTimeField(_("time"), db_default=Now())
+    reason = models.TextField(_("reason"))
+    actor = models.CharField(_("made by"))
+
+    class Meta:
+        verbose_name = _("undoing of a purchase")
+        default_permissions = ["add"]
+        triggers = [immutable()]
+
+    def __str__(self) -> str:
+        return str(self.purchase)

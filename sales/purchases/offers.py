@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from accounts.models import Account
 from common import db
+from pricing.memberships import memberships_of, timeline
 from pricing.models import Plan, PricedModel
-from pricing.pricebook import current_pricebook
+from pricing.pricebook import current_pricebook, vip_in_force
 from pricing.services import version_at
 from pricing.tariff import ONE
-from sales.purchases.schedule import timeline
-from sales.purchases.services import memberships_of, next_start
+from sales.purchases.services import next_start
 
 
-class Offer(NamedTuple):
+class PlanOffer(NamedTuple):
     plan: Plan
     starts_at: datetime | None  # None if the customer has the plan for good
     ends_at: datetime | None
@@ -24,9 +24,10 @@ class Offer(NamedTuple):
     # The least and the most that a listed model costs on this plan, in percent of its price with no plan.
     lowest_percent: int | None
     highest_percent: int | None
+    is_dearer: bool  # some listed model costs more on it than the customer pays now
 
 
-def offers(account: Account) -> list[Offer]:
+def offers(account: Account) -> list[PlanOffer]:
     plans = list(Plan.objects.exclude(price_micro=None).order_by("price_micro", "name"))
     now, book = db.now(), current_pricebook()
     memberships = memberships_of(account, now)
@@ -34,14 +35,17 @@ def offers(account: Account) -> list[Offer]:
     models = PricedModel.objects.filter(listed=True).prefetch_related("versions") if plans else []
     definitions = [version_at(model, now).definition for model in models]
 
-    def offer(plan: Plan) -> Offer:
-        percents = [
-            math.ceil(100 * Fraction(book.terms(definition, plan.pk, ONE).factor) / Fraction(standard))
-            for definition in definitions
-            if (standard := book.terms(definition, None, ONE).factor)
-        ]
+    def factors(plan_id: int | None) -> list[Fraction]:
+        return [Fraction(book.terms(definition, plan_id, ONE).factor) for definition in definitions]
+
+    in_force = vip_in_force(memberships, now)
+    standard, present = factors(None), factors(in_force.plan_id if in_force else None)
+
+    def offer(plan: Plan) -> PlanOffer:
+        offered = factors(plan.pk)
+        percents = [math.ceil(100 * new / usual) for new, usual in zip(offered, standard, strict=True) if usual]
         start = next_start(plan, memberships, now)
-        return Offer(
+        return PlanOffer(
             plan=plan,
             starts_at=start,
             ends_at=start and start + timedelta(days=plan.days),
@@ -49,6 +53,7 @@ def offers(account: Account) -> list[Offer]:
             can_start_sooner=bool(start and start > now and (ahead[0].plan_id, ahead[0].starts_at) != (plan.pk, now)),
             lowest_percent=min(percents, default=None),
             highest_percent=max(percents, default=None),
+            is_dearer=any(new > old for new, old in zip(offered, present, strict=True)),
         )
 
     return [offer(plan) for plan in plans]

@@ -1,31 +1,12 @@
 """When bought time runs. Of overlapping memberships only the latest to start counts, so bought time overlaps none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from pricing.memberships import turning_points
 from pricing.pricebook import Vip, vip_in_force
-
-
-class Stretch(NamedTuple):
-    """A time in which one plan is in force."""
-
-    plan_id: int
-    starts_at: datetime
-    ends_at: datetime | None
-
-
-def timeline(memberships: Sequence[Vip], now: datetime) -> list[Stretch]:
-    """Which plan is in force when, from now on."""
-    stretches: list[Stretch] = []
-    moments = _turning_points(memberships, now)
-    for start, end in zip(moments, [*moments[1:], None], strict=True):
-        if vip := vip_in_force(memberships, start):
-            goes_on = stretches and (stretches[-1].plan_id, stretches[-1].ends_at) == (vip.plan_id, start)
-            stretches.append(Stretch(vip.plan_id, stretches.pop().starts_at if goes_on else start, end))
-    return stretches
 
 
 def first_opening(memberships: Sequence[Vip], now: datetime, length: timedelta) -> datetime:
@@ -36,7 +17,7 @@ def first_opening(memberships: Sequence[Vip], now: datetime, length: timedelta) 
         vip = vip_in_force(memberships, moment)
         return not (vip and vip.ends_at) and not any(timedelta(0) < start - moment < length for start in starts)
 
-    return next(filter(is_open, _turning_points(memberships, now)))
+    return next(filter(is_open, turning_points(memberships, now)))
 
 
 def postponed(memberships: Iterable[Vip], now: datetime, opening: datetime, length: timedelta) -> list[Vip]:
@@ -52,5 +33,35 @@ def postponed(memberships: Iterable[Vip], now: datetime, opening: datetime, leng
     ]
 
 
-def _turning_points(memberships: Iterable[Vip], now: datetime) -> list[datetime]:
-    return sorted({now, *(at for vip in memberships for at in (vip.starts_at, vip.ends_at) if at and at > now)})
+def without(
+    memberships: Sequence[Vip],
+    now: datetime,
+    undone_id: int,
+    length: timedelta,
+    *,
+    postponed_ids: Collection[int],
+    queued_ids: Collection[int],
+) -> list[Vip]:
+    """The memberships once a bought one is gone. Those that it postponed go back, and those behind it move up.
+
+    No date goes back past now, since calls were priced by what was in force.
+    """
+
+    def put_back(vip: Vip) -> Vip:
+        if vip.id == undone_id:
+            return replace(vip, ends_at=max(now, vip.starts_at))
+        if vip.id not in postponed_ids:
+            return vip
+        start = max(now, vip.starts_at - length) if vip.starts_at > now else vip.starts_at
+        return replace(vip, starts_at=start, ends_at=vip.ends_at and max(now, start, vip.ends_at - length))
+
+    placed, waiting = [], []
+    for vip in sorted(map(put_back, memberships), key=lambda vip: vip.starts_at):
+        if vip.id in queued_ids and vip.ends_at and now < vip.starts_at < vip.ends_at:
+            waiting.append((vip, vip.ends_at - vip.starts_at))
+        else:
+            placed.append(vip)
+    for vip, lasts in waiting:
+        start = first_opening(placed, now, lasts)
+        placed.append(replace(vip, starts_at=start, ends_at=start + lasts))
+    return placed

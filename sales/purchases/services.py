@@ -13,6 +13,7 @@ from ledger import events
 from ledger.books import Books
 from ledger.models import Kind
 from ledger.money import plain, to_yuan
+from pricing.memberships import memberships_of
 from pricing.models import Membership, Plan
 from pricing.pricebook import Vip, vip_in_force
 from pricing.services import grant_plan
@@ -20,12 +21,6 @@ from sales.purchases import schedule
 from sales.purchases.models import Purchase
 from wallets.funds import Payer, read_funds
 from wallets.topups import post_once
-
-
-def memberships_of(account: Account, now: datetime) -> list[Vip]:
-    """Those that have not ended."""
-    rows = account.memberships.exclude(ends_at__lte=now).values_list("id", "plan_id", "starts_at", "ends_at")
-    return [Vip(*row) for row in rows]
 
 
 def spendable_micro(account: Account) -> int:
@@ -75,13 +70,15 @@ def buy(
         message = _("Your personal wallet has %s yuan free to spend, which is less than the price.")
         raise InsufficientBalance(message % plain(to_yuan(spendable)))
 
+    postponed = []
     if start_now and start > now:
-        _move(schedule.postponed(memberships, now, start, length), actor)
-        start = now
+        postponed, start = schedule.postponed(memberships, now, start, length), now
+        move(postponed, actor)
     membership = grant_plan(account, plan, actor, start, start + length)
     purchase = account.purchases.create(
         reference=reference, plan=plan, price_micro=price_micro, days=plan.days, membership=membership
     )
+    purchase.postponed.set([vip.id for vip in postponed])
     # The customer's own reference is unique to their account alone, so the ledger gets one of ours.
     post_once(account, Kind.PURCHASE, -price_micro, f"purchase-{purchase.pk}", actor, note=plan.name)
     return purchase, True
@@ -98,7 +95,8 @@ def _plan_on_terms(name: str, price_micro: int, days: int | None) -> Plan:
     return plan
 
 
-def _move(moved: list[Vip], actor: str) -> None:
+def move(moved: list[Vip], actor: str) -> None:
+    """Store and log the dates that differ."""
     for vip in moved:
         row = Membership.objects.select_related("plan").get(pk=vip.id)
         dates = {"starts_at": vip.starts_at, "ends_at": vip.ends_at}

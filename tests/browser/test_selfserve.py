@@ -68,6 +68,19 @@ def test_codes_go_from_the_operators_file_to_a_plan_and_a_leak_is_withdrawn(site
     expect(operator.locator(".zf tbody tr")).to_contain_text(["Pro"])
 
 
+def test_a_member_is_warned_before_paying_for_a_plan_that_is_dearer_than_their_own(site, page):
+    site.ok("POST", "/plans", {"name": "Half", "multiplier": "0.5", "price": "90"})
+    site.ok("POST", "/plans", {"name": "Eighty", "multiplier": "0.8", "price": "30"})
+    site.ok("POST", "/memberships", {"account": site.account("alice", "100"), "plan": "Half"})
+    sign_in(page, "alice")
+    page.goto("/console/vip")
+    expect(page.locator("form", has_text="cost more than you pay now").get_by_role("heading")).to_have_text("Eighty")
+    questions = []
+    page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+    page.get_by_role("button", name="Buy").click()
+    assert "cost more than you pay now" in questions[0] and site.balance("alice") == 100
+
+
 def test_an_operator_sets_up_a_webhook_and_an_alert_and_resends_what_failed(site, operator):
     site.account("alice", "10")
     with serving(Receiver, requests=[], accepted=[], status=500, before_answering=lambda request: None) as receiver:

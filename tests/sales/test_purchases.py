@@ -10,6 +10,7 @@ from pricing.pricebook import Vip, vip_in_force
 from sales.purchases import schedule
 from sales.purchases.audit import CHECKS
 from tests.conftest import empty_tables, without_triggers
+from tests.console.signin import signed_in
 from tests.site import at_once, fresh
 
 DAY = timedelta(days=1)
@@ -156,3 +157,20 @@ def test_whatever_an_account_holds_a_purchase_gets_all_its_days_and_takes_none_t
         return Counter(vip.id for vip in in_force if vip and vip.ends_at)
 
     assert limited_days([*after.values(), bought]) == limited_days(before) + Counter({99: days})
+
+
+def test_after_a_renewal_me_and_the_overview_give_the_end_of_all_the_paid_time(site, alice):
+    buy(site, alice)
+    renewal = buy(site, alice)
+    buy(site, alice, "max")
+    assert site.ok("GET", "/me", token=alice)["vip"] == {"plan": "pro", "ends_at": renewal["ends_at"]}
+    assert f"Until {renewal['ends_at'][:10]}" in signed_in("alice").get("/console/").text
+
+
+def test_an_offer_says_whether_it_is_dearer_than_the_present_plan(site, alice):
+    def dearer():
+        return {offer["plan"]: offer["dearer"] for offer in site.rows("/me/plans", token=alice)}
+
+    assert dearer() == {"pro": False, "max": False}
+    site.ok("POST", "/memberships", {"account": "alice", "plan": "max"})
+    assert dearer() == {"pro": True, "max": False}

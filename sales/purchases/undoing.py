@@ -1,0 +1,47 @@
+"""Taking a purchase back: its price returns, its membership ends, and the others close up."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from common import db
+from common.errors import Invalid
+from ledger.books import Books
+from ledger.models import Kind
+from pricing.memberships import memberships_of
+from sales.purchases import schedule
+from sales.purchases.models import Purchase, Undoing
+from sales.purchases.services import move
+from wallets.topups import post_once
+
+
+@transaction.atomic
+def undo(purchase: Purchase, reason: str, actor: str) -> bool:
+    """Answers whether this undid it. Calls that were priced by the plan stay as they are."""
+    if not reason.strip():
+        raise Invalid(_("Say why the purchase is undone."), "reason")
+    account = purchase.account
+    Books([account.wallet_id])  # no purchase of this account can come between
+    _undoing, is_new = Undoing.objects.get_or_create(
+        purchase_id=purchase.pk, defaults={"reason": reason, "actor": actor}
+    )
+    if is_new:
+        now = db.now()
+        bought_later = account.purchases.filter(pk__gt=purchase.pk).values_list("membership", flat=True)
+        rearranged = schedule.without(
+            memberships_of(account, now),
+            now,
+            purchase.membership_id,
+            purchase.length,
+            postponed_ids=set(purchase.postponed.values_list("pk", flat=True)),
+            queued_ids=set(bought_later),
+        )
+        move(rearranged, actor)
+        post_once(
+            account,
+            Kind.PURCHASE,
+            purchase.price_micro,
+            f"purchase-{purchase.pk}-undone",
+            actor,
+            note=purchase.plan.name,
+        )
+    return is_new
