@@ -13,7 +13,7 @@ from billing.requests import QuoteRequest
 from common import db
 from common.errors import InvalidApiKey, Refusal, UnknownAccount
 from ledger.money import format_yuan
-from pricing.pricebook import REVISION, Priced, pricebook_at
+from pricing.pricebook import REVISION, Buyer, Priced, pricebook_at
 
 
 class Pricer:
@@ -55,7 +55,8 @@ class Pricer:
         if call.key_id and self.key_owners.get(call.key_id) != call.account:
             raise InvalidApiKey("This account has no key with that `key_id`.", "key_id")
         at = self.time_of(call, request_id)
-        return self.book.price(call.model, usage, at, customer.discount, customer.memberships)
+        buyer = Buyer(customer.id, customer.team_id, customer.discount, customer.memberships)
+        return self.book.price(call.model, usage, at, buyer, call.channel, now=self.now)
 
 
 def quote_many(calls: Sequence[QuoteRequest]) -> list[Answer]:

@@ -16,7 +16,7 @@ from billing.records import Record, new_record, stored_record
 from billing.requests import SettleRequest
 from billing.service_usages import service_usage
 from common import db, json
-from common.errors import Conflict, InsufficientBalance, Refusal, Unavailable, Unpriced
+from common.errors import AwaitsPrice, Conflict, InsufficientBalance, Refusal, Unavailable
 from ledger import events
 from ledger.books import Books
 from ledger.locking import with_wallets
@@ -102,7 +102,7 @@ class _Batch:
             return Conflict("Another account's call is parked under this `request_id`.", "request_id")
         if isinstance(draft.record, Record) and draft.customer:
             return self._charge(draft.record, draft.customer)
-        if isinstance(draft.record, Unpriced):
+        if isinstance(draft.record, AwaitsPrice):
             self._park(draft.call, draft.record)
         return draft.record
 
@@ -161,7 +161,7 @@ class _Batch:
             }
         )
 
-    def _park(self, call: SettleRequest, refusal: Unpriced) -> None:
+    def _park(self, call: SettleRequest, refusal: AwaitsPrice) -> None:
         self.parked_for[call.request_id] = call.account
         self.parked[call.request_id] = {
             "request_id": call.request_id,

@@ -105,18 +105,24 @@ class InvalidApiKey(Refusal):
     status, code = 422, "invalid_api_key"
 
 
-class Unpriced(Refusal):
-    """The call is sound, but the operator has yet to supply something that its price needs."""
+class AwaitsPrice(Refusal):
+    """The call is sound, but the operator has yet to supply something that its price needs. Settle parks it."""
 
     status = 422
 
 
-class UnknownModel(Unpriced):
+class UnknownModel(AwaitsPrice):
     code = "unknown_model"
 
 
-class NoExchangeRate(Unpriced):
+class NoExchangeRate(AwaitsPrice):
     code = "no_exchange_rate"
+
+
+class Unpriced(Refusal):
+    """The model has no price for an option or a tool. Only authorize refuses this: settle bills the rest."""
+
+    status, code = 422, "unpriced"
 
 
 class Throttled(Refusal):

@@ -1,10 +1,17 @@
+from bisect import bisect_right
+from collections.abc import Sequence
+from datetime import datetime
+
 import msgspec
+import pgtrigger
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Now
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
-from accounts.models import Account
+from accounts.models import Account, Team
 from common.models import IdField, changes_prices, factor_field, immutable, never_deleted
 from pricing.definition import Definition
 
@@ -60,6 +67,22 @@ class PriceVersion(models.Model):
         return msgspec.convert(self.fields, Definition)
 
 
+def place_in_force(starts: Sequence[datetime], at: datetime, now: datetime | None = None) -> int:
+    """Which of a model's versions, given by their sorted starts, prices a call that ended `at`.
+
+    A call from before the first takes the version in force `now`, so that a mistyped first price can be put right.
+    """
+    if at < starts[0]:
+        at = now or timezone.now()
+    return max(bisect_right(starts, at) - 1, 0)
+
+
+def version_at(model: PricedModel, at: datetime) -> PriceVersion:
+    """Prefetch `versions` when asking about many models."""
+    versions = list(model.versions.all())
+    return versions[place_in_force([version.effective_from for version in versions], at)]
+
+
 class Plan(models.Model):
     id = models.AutoField(primary_key=True)
     name = IdField(_("name"), unique=True)
@@ -104,3 +127,91 @@ class ExchangeRate(models.Model):
 
     def __str__(self) -> str:
         return str(self.date)
+
+
+class Holiday(models.Model):
+    """A date that the operator has added to the public holidays, or taken out of them."""
+
+    date = models.DateField(_("date"), primary_key=True)
+    name = IdField(_("name"), blank=True)
+    is_holiday = models.BooleanField(_("is a holiday"), default=True)
+
+    class Meta:
+        verbose_name, verbose_name_plural = _("holiday"), _("holidays")
+        triggers = [changes_prices()]
+
+    def __str__(self) -> str:
+        return str(self.date)
+
+
+class ServiceLine(models.Model):
+    """A class of service that a customer picks for a key."""
+
+    name = IdField(_("name"), primary_key=True)
+    description = models.TextField(_("description"), blank=True)
+    factor = factor_field(_("factor"), default=1)
+
+    class Meta:
+        verbose_name, verbose_name_plural = pgettext_lazy("service", "line"), pgettext_lazy("service", "lines")
+        ordering = ["name"]
+        constraints = [models.CheckConstraint(name="line_factor_not_negative", condition=Q(factor__gte=0))]
+        triggers = [never_deleted(), changes_prices()]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def _only(field: str, *others: str) -> Q:
+    return Q((f"{field}__isnull", False), *((f"{other}__isnull", True) for other in others))
+
+
+class Deal(models.Model):
+    """Other terms than the list prices, with one party and for a time. A channel's sets cost, a customer's due."""
+
+    id = models.AutoField(primary_key=True)
+    channel = IdField(_("channel"), null=True, blank=True, db_index=True)
+    account = models.ForeignKey(Account, models.PROTECT, "deals", verbose_name=_("account"), null=True, blank=True)
+    team = models.ForeignKey(Team, models.PROTECT, "deals", verbose_name=_("team"), null=True, blank=True)
+    model = models.ForeignKey(PricedModel, models.PROTECT, "deals", verbose_name=_("model"), null=True, blank=True)
+    group = IdField(_("model group"), null=True, blank=True)
+    line = models.ForeignKey(
+        ServiceLine, models.PROTECT, "deals", verbose_name=pgettext_lazy("service", "line"), null=True, blank=True
+    )
+    factor = factor_field(_("factor"), null=True, blank=True)
+    fields = models.JSONField(_("definition"), null=True, blank=True)
+    usd_cny = factor_field(_("yuan for one US dollar"), null=True, blank=True)
+    starts_at = models.DateTimeField(_("starts at"))
+    ends_at = models.DateTimeField(_("ends at"), null=True, blank=True)
+    actor = models.CharField(_("made by"))
+    created_at = models.DateTimeField(_("created at"), db_default=Now())
+
+    class Meta:
+        verbose_name, verbose_name_plural = _("deal"), _("deals")
+        constraints = [
+            models.CheckConstraint(
+                name="deal_has_one_party",
+                condition=_only("channel", "account", "team", "line")
+                | _only("account", "channel", "team")
+                | _only("team", "channel", "account"),
+            ),
+            models.CheckConstraint(name="deal_has_one_scope", condition=Q(model__isnull=True) | Q(group__isnull=True)),
+            models.CheckConstraint(
+                name="deal_has_factor_or_prices",
+                condition=_only("factor", "fields") | (_only("fields", "factor") & Q(model__isnull=False)),
+            ),
+            models.CheckConstraint(
+                name="deal_in_range", condition=Q(factor__gte=0, usd_cny__gt=0, ends_at__gte=F("starts_at"))
+            ),
+        ]
+        triggers = [
+            never_deleted(),
+            changes_prices(),
+            pgtrigger.ReadOnly(name="only_its_end_changes", exclude=["ends_at"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.pk} {self.channel or self.account_id or self.team_id}"
+
+    @property
+    def definition(self) -> Definition | None:
+        return None if self.fields is None else msgspec.convert(self.fields, Definition)

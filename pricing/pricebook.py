@@ -1,7 +1,7 @@
 """Every price on the site, cached in each process for as long as the database's revision stays the same."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from functools import lru_cache
@@ -12,11 +12,19 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Site
 from common import db
-from common.errors import NoExchangeRate, UnknownModel
+from common.decimals import EXACT
+from common.errors import NoExchangeRate, UnknownModel, Unpriced
+from pricing.billable import can_price
+from pricing.deal_index import DealIndex, IndexedDeal
 from pricing.definition import Definition
-from pricing.models import Alias, ExchangeRate, Plan, PricedModel, PriceVersion
-from pricing.quote import MultiplierSource, Quote, Terms, Usage, quote
-from pricing.tariff import Tariff
+from pricing.holidays import public_holidays
+from pricing.lines import unknown_line
+from pricing.models import ExchangeRate, Holiday, Plan, PriceVersion, ServiceLine, place_in_force
+from pricing.names import ModelNames
+from pricing.options import normalise
+from pricing.quote import MultiplierSource, Quote, Supply, Terms, quote
+from pricing.tariff import ONE, Tariff
+from pricing.usage import Usage, read_units
 
 
 class Vip(msgspec.Struct, gc=False):
@@ -28,20 +36,45 @@ class Vip(msgspec.Struct, gc=False):
     ends_at: datetime | None
 
 
+class Buyer(msgspec.Struct, gc=False):
+    """Who is charged. `Buyer()` is a visitor, who sees the prices that anyone gets."""
+
+    account: str | None = None
+    team: str | None = None
+    discount: Decimal = ONE
+    memberships: list[Vip] | None = None
+
+
 class Listing(msgspec.Struct, gc=False):
-    """A model as it is priced at one instant."""
+    """A model at one instant. `tariff` is its list prices, whatever deal the buyer has."""
 
     model_id: int
     name: str
     tariff: Tariff
-    usd_cny: Decimal | None
+    usd_cny: Decimal | None  # the rate in the prices that it is sold at
     local_time: datetime
+
+
+class Offer(msgspec.Struct, gc=False):
+    """What one buyer pays for a model: `tariff` x `usd_cny` x `terms.factor`."""
+
+    listing: Listing
+    tariff: Tariff  # the list's, or a deal's own
+    terms: Terms
+    plan_id: int | None
+    deal_id: int | None
+
+    @property
+    def usd_cny(self) -> Decimal | None:
+        return self.listing.usd_cny
 
 
 class Priced(msgspec.Struct, gc=False):
     listing: Listing
     plan_id: int | None
     quote: Quote
+    deal_id: int | None = None  # the customer's
+    cost_deal_id: int | None = None  # the channel's
 
 
 class _Revision(msgspec.Struct):
@@ -59,33 +92,87 @@ def vip_in_force(memberships: Iterable[Vip], at: datetime) -> Vip | None:
 class PriceBook:
     def __init__(self) -> None:
         self.site = Site.current()
-        self._zone = timezone.get_default_timezone()
-        models = {model_id: (model_id, name) for model_id, name in PricedModel.objects.values_list("id", "name")}
-        aliases = Alias.objects.filter(model__in=models).values_list("name", "model_id")
-        self._models = {name: models[model_id] for name, model_id in aliases} | {m[1]: m for m in models.values()}
-        self._plans = Plan.objects.in_bulk()
+        self.names = ModelNames()
+        self.line_factors = dict(ServiceLine.objects.values_list("name", "factor"))
         self.usd_rates = dict(ExchangeRate.objects.order_by("date").values_list("date", "usd_cny"))
         self._rate_days = list(self.usd_rates)
+        self._zone = timezone.get_default_timezone()
+        self._plans = Plan.objects.in_bulk()
+        self._holiday_changes = dict(Holiday.objects.values_list("date", "is_holiday"))
+        self._deals = DealIndex()
         self._versions: dict[int, tuple[list[datetime], list[Tariff]]] = {}
 
-    def price(self, model: str, usage: Usage, at: datetime, discount: Decimal, memberships: list[Vip] | None) -> Priced:
-        listing = self.listing(model, at)
-        vip = vip_in_force(memberships, at) if memberships else None
-        plan_id = vip.plan_id if vip else None
-        terms = self.terms(listing.tariff.definition, plan_id, discount)
-        return Priced(listing, plan_id, quote(listing.tariff, usage, listing.local_time, terms, listing.usd_cny))
+    def price(
+        self,
+        model: str,
+        usage: Usage,
+        at: datetime,
+        buyer: Buyer,
+        channel: str | None = None,
+        line: str | None = None,
+        now: datetime | None = None,
+    ) -> Priced:
+        """Price a call that ended `at` and is settled `now`."""
+        return self._price(self.offer(model, at, buyer, line, now), usage, channel)
 
-    def listing(self, model: str, at: datetime) -> Listing:
-        if model not in self._models:
-            raise UnknownModel(_("No price is set for the model %r.") % model, "model")
-        model_id, name = self._models[model]
-        if model_id not in self._versions:
-            self.load_versions([model_id])
-        starts, tariffs = self._versions[model_id]
-        tariff = tariffs[bisect_right(starts, at, 1) - 1]  # the first version also covers earlier times
-        local_time = at.astimezone(self._zone)
-        usd_cny = self.usd_cny(local_time.date()) if tariff.definition.currency == "USD" else None
-        return Listing(model_id, name, tariff, usd_cny, local_time)
+    def price_again(
+        self,
+        model: str,
+        usage: Usage,
+        at: datetime,
+        buyer: Buyer,
+        terms: Terms,
+        version_id: int | None,
+        channel: str | None = None,
+        line: str | None = None,
+        now: datetime | None = None,
+    ) -> Priced:
+        """Price a stored call with its own `terms`, and with the deals and rates as they are now recorded.
+
+        With no `version_id` it takes the present version, and that version's multiplier where no plan's applied.
+        A call that has lost its deal has no terms of its own, and takes the buyer's.
+        """
+        listing = self._listed(model, now or timezone.now())
+        listing.local_time = at.astimezone(self._zone)
+        if version_id is not None:
+            _starts, tariffs = self._versions[listing.model_id]
+            listing.tariff = next(tariff for tariff in tariffs if tariff.version_id == version_id)
+        offer = self._offer(listing, buyer, line)
+        if offer.deal_id is None and terms.multiplier_source != "deal":
+            offer.terms = terms if version_id is not None else self._with_multiplier_of(listing.tariff, terms)
+        return self._price(offer, usage, channel)
+
+    def admit(
+        self,
+        model: str,
+        now: datetime,
+        buyer: Buyer,
+        options: Mapping[str, str] | None = None,
+        units: Mapping[str, Decimal | int] | None = None,
+        line: str | None = None,
+    ) -> Listing:
+        """Refuse a call that could not be priced in full. `options` and `units` are as the gateway states them."""
+        offer = self.offer(model, now, buyer, line)
+        if offer.deal_id:
+            self._rate_for(offer.listing.tariff, offer.listing)  # its cost will need this
+        if options or units:
+            used = [name for name, amount in read_units(units).items() if amount]
+            if causes := offer.tariff.unpriced(normalise(options), used):
+                message = _("The model %(model)r has no price for %(causes)s.")
+                param = "options" if "=" in causes[0] else "units"
+                raise Unpriced(message % {"model": model, "causes": ", ".join(causes)}, param)
+        return offer.listing
+
+    def offer(
+        self, model: str, at: datetime, buyer: Buyer, line: str | None = None, now: datetime | None = None
+    ) -> Offer:
+        return self._offer(self._listed(model, at, now), buyer, line)
+
+    def listing(self, model: str, at: datetime, now: datetime | None = None) -> Listing:
+        """The list prices, at the day's rate."""
+        listing = self._listed(model, at, now)
+        listing.usd_cny = self._rate_for(listing.tariff, listing)
+        return listing
 
     def load_versions(self, model_ids: Iterable[int]) -> None:
         """Versions are read when first needed, so that an edit does not stall a site with thousands of models."""
@@ -96,21 +183,105 @@ class PriceBook:
             tariffs.append(Tariff(version.definition, version.pk))
         self._versions.update(loaded)
 
+    def load_deals(self, buyers: Collection[Buyer], channels: Iterable[str | None] = ()) -> None:
+        """Call it before pricing a batch. Without it, each party that is new to the book costs a query."""
+        self._deals.load("account", (buyer.account for buyer in buyers))
+        self._deals.load("team", (buyer.team for buyer in buyers))
+        self._deals.load("channel", channels)
+
     def usd_cny(self, day: date) -> Decimal:
         if known := bisect_right(self._rate_days, day):
             return self.usd_rates[self._rate_days[known - 1]]
         raise NoExchangeRate(_("No USD exchange rate is dated on or before %s.") % day, "model")
 
-    def terms(self, definition: Definition, plan_id: int | None, discount: Decimal) -> Terms:
+    def is_holiday(self, day: date) -> bool:
+        if day in self._holiday_changes:
+            return self._holiday_changes[day]
+        return day in public_holidays(day.year)
+
+    def terms(self, definition: Definition, plan_id: int | None, discount: Decimal, line: str | None = None) -> Terms:
+        """For a buyer with no deal."""
+        line_factor = self._line_factor(line)
         if plan_id:
             plan = self._plans[plan_id]
             if definition.group in plan.groups:
-                return _terms(plan.groups[definition.group], "plan_group", discount)
+                return _terms(plan.groups[definition.group], "plan_group", discount, line_factor)
             if plan.multiplier is not None:
-                return _terms(plan.multiplier, "plan", discount)
+                return _terms(plan.multiplier, "plan", discount, line_factor)
         if definition.multiplier is not None:
-            return _terms(definition.multiplier, "model", discount)
-        return _terms(self.site.multiplier, "site", discount)
+            return _terms(definition.multiplier, "model", discount, line_factor)
+        return _terms(self.site.multiplier, "site", discount, line_factor)
+
+    def _listed(self, model: str, at: datetime, now: datetime | None = None) -> Listing:
+        """With no exchange rate yet, since a deal may bring its own."""
+        found = self.names.find(model)
+        if found is None:
+            raise UnknownModel(_("No price is set for the model %r.") % model, "model")
+        model_id, name = found
+        if model_id not in self._versions:
+            self.load_versions([model_id])
+        starts, tariffs = self._versions[model_id]
+        return Listing(model_id, name, tariffs[place_in_force(starts, at, now)], None, at.astimezone(self._zone))
+
+    def _offer(self, listing: Listing, buyer: Buyer, line: str | None) -> Offer:
+        definition, at = listing.tariff.definition, listing.local_time
+        covering = (listing.model_id, definition.group, at, line or None)
+        deal = self._deals.find("account", buyer.account, *covering) or self._deals.find("team", buyer.team, *covering)
+        if deal:
+            tariff = deal.tariff or listing.tariff
+            listing.usd_cny = self._rate_for(tariff, listing, deal)
+            return Offer(listing, tariff, _terms(deal.factor, "deal", ONE, ONE), None, deal.id)
+        vip = vip_in_force(buyer.memberships, at) if buyer.memberships else None
+        plan_id = vip.plan_id if vip else None
+        terms = self.terms(definition, plan_id, buyer.discount, line)
+        listing.usd_cny = self._rate_for(listing.tariff, listing)
+        return Offer(listing, listing.tariff, terms, plan_id, None)
+
+    def _price(self, offer: Offer, usage: Usage, channel: str | None) -> Priced:
+        listing = offer.listing
+        cost_deal = self._cost_deal(listing, usage, channel) if channel else None
+        supply = self._supply(listing, cost_deal) if cost_deal or offer.deal_id else None
+        minds_holidays = offer.tariff.minds_holidays or (supply is not None and supply.tariff.minds_holidays)
+        is_holiday = minds_holidays and self.is_holiday(listing.local_time.date())
+        quoted = quote(offer.tariff, usage, listing.local_time, offer.terms, listing.usd_cny, is_holiday, supply)
+        return Priced(listing, offer.plan_id, quoted, offer.deal_id, cost_deal.id if cost_deal else None)
+
+    def _cost_deal(self, listing: Listing, usage: Usage, channel: str) -> IndexedDeal | None:
+        """A channel's deal never refuses a call. Where its own prices cannot price one, the list cost stands."""
+        group = listing.tariff.definition.group
+        deal = self._deals.find("channel", channel, listing.model_id, group, listing.local_time)
+        if deal is None or deal.tariff is None:
+            return deal
+        try:
+            self._rate_for(deal.tariff, listing, deal)
+        except NoExchangeRate:
+            return None
+        return deal if can_price(deal.tariff, usage) else None
+
+    def _supply(self, listing: Listing, deal: IndexedDeal | None) -> Supply:
+        tariff = (deal.tariff if deal else None) or listing.tariff
+        usd_cny = self._rate_for(tariff, listing, deal) or ONE
+        return Supply(tariff, EXACT.multiply(usd_cny, deal.factor) if deal else usd_cny)
+
+    def _rate_for(self, tariff: Tariff, listing: Listing, deal: IndexedDeal | None = None) -> Decimal | None:
+        if tariff.definition.currency != "USD":
+            return None
+        return deal.usd_cny if deal and deal.usd_cny else self.usd_cny(listing.local_time.date())
+
+    def _line_factor(self, line: str | None) -> Decimal:
+        if not line:
+            return ONE
+        if line not in self.line_factors:
+            raise unknown_line(line)
+        return self.line_factors[line]
+
+    def _with_multiplier_of(self, tariff: Tariff, terms: Terms) -> Terms:
+        """A plan's multiplier stays, and so does the site's for a model that still has none of its own."""
+        source = terms.multiplier_source
+        if source in ("plan", "plan_group") or (source == "site" and tariff.definition.multiplier is None):
+            return terms
+        listed = self.terms(tariff.definition, None, ONE)
+        return _terms(listed.multiplier, listed.multiplier_source, Decimal(terms.discount), Decimal(terms.line_factor))
 
 
 def current_pricebook() -> PriceBook:
@@ -129,5 +300,5 @@ def _cached(revision: str) -> PriceBook:
 
 
 @lru_cache(maxsize=4096)
-def _terms(multiplier: Decimal | str, source: MultiplierSource, discount: Decimal) -> Terms:
-    return Terms.of(Decimal(multiplier), source, discount)
+def _terms(multiplier: Decimal | str, source: MultiplierSource, discount: Decimal, line_factor: Decimal) -> Terms:
+    return Terms.of(Decimal(multiplier), source, discount, line_factor)

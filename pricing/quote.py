@@ -1,10 +1,8 @@
 """What a call costs and what is due for it. Pure: no clock, database or setting is read."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
-from fractions import Fraction
 from typing import Literal
 
 import msgspec
@@ -13,49 +11,56 @@ from common.decimals import EXACT
 from common.errors import Invalid
 from common.limits import MAX_YUAN
 from ledger.money import MICRO, plain, round_half_up
-from pricing.definition import Segment, second_of_week
-from pricing.tariff import ONE, Rate, Tariff
-from pricing.units import INPUT, OUTPUT, Counters
+from pricing.billable import billable, counters_for_cost, options_of
+from pricing.options import Options
+from pricing.tariff import ONE, Piece, Rate, Rules, Tariff
+from pricing.units import TOOL_PREFIX, Counters, Quantity, unit_of
+from pricing.usage import Usage
 
-MultiplierSource = Literal["plan_group", "plan", "model", "site"]
+MultiplierSource = Literal["deal", "plan_group", "plan", "model", "site"]
+CostLine = tuple[str, Quantity, str]  # a counter, its quantity and its unit price in yuan
 
-_INPUT, _OUTPUT = frozenset(INPUT), frozenset(OUTPUT)
+# In the order that a call lists them.
+FLAGS = ("usage_adjusted", "estimated", "no_usage", "unpriced_web_search", "unpriced", "unread_usage")
+
 _MAX_MICRO = MAX_YUAN * MICRO
 _ZERO = Decimal(0)
-_FREE = Rate.of("web_search", _ZERO, ONE)
+_FREE_SEARCH = Rate.of("web_search", _ZERO, ONE)
 _add, _multiply, _multiply_add = EXACT.add, EXACT.multiply, EXACT.fma
 
 
-class Usage(msgspec.Struct, gc=False):
-    """What the gateway says that a call used."""
-
-    counters: Counters | None
-    adjusted: bool = False
-    web_searches: int | None = None
-    calls: int | None = None
-    input_chars: int | None = None
-    output_chars: int | None = None
-    estimated: bool = False  # the gateway counted some of the tokens itself
-
-
 class Terms(msgspec.Struct, frozen=True, gc=False):
-    """The customer's side of a price."""
+    """What multiplies the unit prices for one customer."""
 
     multiplier: str
     multiplier_source: MultiplierSource
     discount: str
-    factor: Decimal  # multiplier x discount
+    factor: Decimal  # multiplier x discount x line_factor
+    line_factor: str = "1"
 
     @classmethod
-    def of(cls, multiplier: Decimal, source: MultiplierSource, discount: Decimal) -> "Terms":
-        return cls(plain(multiplier), source, plain(discount), _multiply(multiplier, discount))
+    def of(
+        cls, multiplier: Decimal, source: MultiplierSource, discount: Decimal, line_factor: Decimal = ONE
+    ) -> "Terms":
+        factor = _multiply(_multiply(multiplier, discount), line_factor)
+        return cls(plain(multiplier), source, plain(discount), factor, plain(line_factor))
+
+
+class Supply(msgspec.Struct, gc=False):
+    """The prices that the site pays, where they are not those that it sells at."""
+
+    tariff: Tariff
+    scale: Decimal  # the exchange rate x a deal's factor
 
 
 class Line(msgspec.Struct, gc=False):
-    """`unit_price` is yuan for a million tokens, or for one search or call. `amount` is its exact share of `due`."""
+    """`unit_price` is yuan for a million tokens or characters, or for one of any other unit.
+
+    `amount` is the line's exact share of `due`.
+    """
 
     category: str
-    quantity: int
+    quantity: Quantity
     unit_price: str
     time_multiplier: str
     amount: str
@@ -68,56 +73,86 @@ class Quote(msgspec.Struct, gc=False):
     terms: Terms
     cost_micro: int
     due_micro: int
-    # The rules that applied, each by its place in its list in the definition.
+    # The rules that applied, each by its place in its list in the definition that the call was sold at.
     length_rule: int | None
     price_window: int | None
     multiplier_window: int | None
+    variants: list[int] = []
+    options: Options = {}
+    price_options: Options = {}  # those that changed the price
+    unpriced: list[str] = []
+    unread: list[str] = []
+    cost_lines: list[CostLine] | None = None  # None where the cost is that of `lines`
 
 
-def quote(tariff: Tariff, usage: Usage, local_time: datetime, terms: Terms, usd_cny: Decimal | None = None) -> Quote:
-    """Price a call that ended at `local_time` on the site's clock. Give `usd_cny` for a model priced in dollars."""
-    counters, flags = _billable(tariff, usage)
-    input_length = output_length = 0
-    for counter, quantity in counters.items():
-        if counter in _INPUT:
-            input_length += quantity
-        elif counter in _OUTPUT:
-            output_length += quantity
+def quote(
+    tariff: Tariff,
+    usage: Usage,
+    local_time: datetime,
+    terms: Terms,
+    usd_cny: Decimal | None = None,
+    is_holiday: bool = False,
+    supply: Supply | None = None,
+) -> Quote:
+    """Price a call that ended at `local_time` on the site's clock. Give `usd_cny` for a tariff in dollars."""
+    counters, is_estimated = billable(usage, tariff, supply.tariff if supply else tariff)
+    options = options_of(usage, counters)
+    rules = tariff.rules(counters, options, local_time, is_holiday)
+    scale = usd_cny or ONE
+    pieces = tariff.pieces(counters, rules, scale)
+    unbilled = counters.keys() - tariff.rates(rules, scale).keys()
+    unpriced = tariff.unpriced(options) if options else []
+    if unbilled:
+        unpriced = sorted(unpriced + [name for name in unbilled if name.startswith(TOOL_PREFIX)])
 
-    definition = tariff.definition
-    second = second_of_week(local_time)
-    price_window, multiplier_window = tariff.price_windows.at(second), tariff.multiplier_windows.at(second)
-    length_rule = None
-    for index, tier in enumerate(definition.tiers):
-        if tier.holds(input_length, output_length):
-            length_rule = index
-            break
-    for index, segment in enumerate(definition.segments):
-        if segment.above < input_length:
-            length_rule = index
-
-    rates = tariff.rates(length_rule, price_window, multiplier_window, usd_cny)
-    if definition.segments and not tariff.is_per_call:
-        pieces = [
-            (counter, quantity, tariff.rates(rule, price_window, multiplier_window, usd_cny)[counter])
-            for counter, quantity, rule in _input_by_segment(counters, definition.segments)
-        ]
-        pieces += [(name, counters[name], rates[name]) for name in counters if name in rates and name not in _INPUT]
-    else:
-        pieces = [(name, quantity, rates[name]) for name, quantity in counters.items() if name in rates]
-    if "web_search" in counters and "web_search" not in rates:
-        pieces.append(("web_search", counters["web_search"], _FREE))
+    flags = []
+    if usage.adjusted:
+        flags.append("usage_adjusted")
+    if is_estimated:
+        flags.append("estimated")
+    if _lacks_usage(tariff, pieces):
+        flags.append("no_usage")
+    if "web_search" in unbilled:
         flags.append("unpriced_web_search")
+        pieces.append(("web_search", counters["web_search"], _FREE_SEARCH))
+    if unpriced:
+        flags.append("unpriced")
+    if usage.unread:
+        flags.append("unread_usage")
 
     lines, cost, due = bill(pieces, terms)
-    cost_micro, due_micro = round_half_up(cost), round_half_up(EXACT.scaleb(due, 6)) or int(due > 0)
+    cost_lines = None
+    if supply and (supply.tariff is not tariff or supply.scale != scale):
+        cost_counters, cost_rules = counters, rules
+        if supply.tariff is not tariff:
+            cost_counters = counters_for_cost(counters, tariff, supply.tariff)
+            cost_rules = supply.tariff.rules(cost_counters, options, local_time, is_holiday)
+        cost_lines, cost = _cost(supply.tariff.pieces(cost_counters, cost_rules, supply.scale))
+
+    cost_micro, due_micro = round_half_up(cost), at_least_one_micro(due)
     if cost_micro > _MAX_MICRO or due_micro > _MAX_MICRO:
-        raise Invalid(f"This call comes to more than {MAX_YUAN:,} yuan.", "calls" if tariff.is_per_call else "usage")
-    return Quote(counters, flags, lines, terms, cost_micro, due_micro, length_rule, price_window, multiplier_window)
+        raise Invalid(f"This call comes to more than {MAX_YUAN:,} yuan.", _likely_too_large(tariff))
+    return Quote(
+        counters,
+        flags,
+        lines,
+        terms,
+        cost_micro,
+        due_micro,
+        rules.length_rule,
+        rules.price_window,
+        rules.multiplier_window,
+        list(rules.variants),
+        options,
+        _price_options(tariff, rules, options),
+        unpriced,
+        usage.unread,
+        cost_lines,
+    )
 
 
-def bill(pieces: list[tuple[str, int, Rate]], terms: Terms) -> tuple[list[Line], Decimal, Decimal]:
-    """The lines, the exact cost in micro-yuan and the exact amount due in yuan."""
+def bill(pieces: Iterable[Piece], terms: Terms) -> tuple[list[Line], Decimal, Decimal]:
+    """The lines, their exact cost in micro-yuan and the exact amount due in yuan."""
     lines = []
     cost = due = _ZERO
     for counter, quantity, (unit_price, time_multiplier, cost_micro, timed_yuan) in pieces:
@@ -128,41 +163,41 @@ def bill(pieces: list[tuple[str, int, Rate]], terms: Terms) -> tuple[list[Line],
     return lines, cost, due
 
 
-def _billable(tariff: Tariff, usage: Usage) -> tuple[Counters, list[str]]:
-    counters = dict(usage.counters or ())
-    flags = ["usage_adjusted"] if usage.adjusted else []
-    reported_searches, reported_calls = counters.pop("web_search", 0), counters.pop("per_call", 1)
-    if tariff.is_per_call:
-        if calls := reported_calls if usage.calls is None else usage.calls:
-            counters["per_call"] = calls
-    else:
-        if not counters and (usage.input_chars is not None or usage.output_chars is not None):
-            counters = _estimate(usage, tariff.definition.chars_per_token)
-            flags.append("estimated")
-        elif usage.counters is None:
-            raise Invalid("This model is priced by the token: send `usage`, `input_chars` or `output_chars`.", "usage")
-        elif usage.estimated:
-            flags.append("estimated")
-        if not counters:
-            flags.append("no_usage")
-    if searches := reported_searches if usage.web_searches is None else usage.web_searches:
-        counters["web_search"] = searches
-    return counters, flags
+def at_least_one_micro(due_yuan: Decimal) -> int:
+    """Rounded half up to micro-yuan, except that what is due never rounds to nothing."""
+    micro = round_half_up(EXACT.scaleb(due_yuan, 6))
+    return 1 if micro == 0 and due_yuan > 0 else micro
 
 
-def _estimate(usage: Usage, chars_per_token: Decimal) -> Counters:
-    lengths = {"input_text": usage.input_chars, "output_text": usage.output_chars}
-    return {counter: math.ceil(length / Fraction(chars_per_token)) for counter, length in lengths.items() if length}
+def _cost(pieces: list[Piece]) -> tuple[list[CostLine], Decimal]:
+    lines = []
+    cost_micro = _ZERO
+    for counter, quantity, rate in pieces:
+        cost_micro = _multiply_add(rate.cost_micro, quantity, cost_micro)
+        lines.append((counter, quantity, rate.unit_price))
+    return lines, cost_micro
 
 
-def _input_by_segment(counters: Counters, segments: list[Segment]) -> Iterator[tuple[str, int, int | None]]:
-    """Lay the input out as in a prompt, and cut it where each segment starts."""
-    position = passed = 0
-    for counter in INPUT:
-        end = position + counters.get(counter, 0)
-        while position < end:
-            while passed < len(segments) and segments[passed].above <= position:
-                passed += 1
-            stop = min(end, segments[passed].above) if passed < len(segments) else end
-            yield counter, stop - position, passed - 1 if passed else None
-            position = stop
+def _lacks_usage(tariff: Tariff, pieces: list[Piece]) -> bool:
+    """Whether the model charges by some amount used, and this call has none."""
+    for name, _quantity, _rate in pieces:
+        if name != "per_call" and not unit_of(name).is_tool:
+            return False
+    return tariff.prices_tokens or (tariff.is_metered and not tariff.has_call_fee)
+
+
+def _price_options(tariff: Tariff, rules: Rules, options: Options) -> Options:
+    changed = {}
+    for place in rules.variants:
+        variant = tariff.definition.variants[place]
+        if variant.changes_price:
+            for name in variant.when:
+                if name in options:
+                    changed[name] = options[name]
+    return changed
+
+
+def _likely_too_large(tariff: Tariff) -> str:
+    if tariff.prices_tokens:
+        return "usage"
+    return "units" if tariff.is_metered else "calls"

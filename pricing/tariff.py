@@ -1,25 +1,34 @@
 """A price definition, made ready to say which unit prices apply to a call."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from decimal import Decimal
+from functools import cached_property, reduce
 from typing import NamedTuple
+
+import msgspec
 
 from common.decimals import EXACT
 from ledger.money import MICRO, plain
-from pricing.definition import Definition, LengthRule, Window
-from pricing.units import FALLBACKS, MILLION, unit_of
+from pricing.definition import Definition, LengthRule, Window, second_of_week
+from pricing.definition.lengths import Lengths
+from pricing.options import ALWAYS_PRICED, Options, named_values, passes, tests_of
+from pricing.units import FALLBACKS, INPUT, MILLION, OUTPUT, TOOL_PREFIX, Counters, Quantity, unit_of
 
 ONE = Decimal(1)
+MAX_REMEMBERED = 256  # combinations of rules, and of options, for one definition
+
+_INPUT, _OUTPUT = frozenset(INPUT), frozenset(OUTPUT)
 
 
 class Rate(NamedTuple):
     """The price of one counter, in yuan."""
 
-    unit_price: str  # for a million tokens, or for one search or call
+    unit_price: str  # for as many as the unit's `per`
     time_multiplier: str
-    cost_micro: Decimal  # of one unit
-    timed_yuan: Decimal  # of one unit, with the time multiplier in
+    cost_micro: Decimal  # of one
+    timed_yuan: Decimal  # of one, with the time multiplier in
 
     @classmethod
     def of(cls, counter: str, unit_price: Decimal, time_multiplier: Decimal) -> "Rate":
@@ -28,58 +37,185 @@ class Rate(NamedTuple):
         return cls(plain(unit_price), plain(time_multiplier), cost_micro, timed_yuan)
 
 
+Piece = tuple[str, Quantity, Rate]  # so much of one counter at one rate
+
+
+class Rules(msgspec.Struct, frozen=True, gc=False):
+    """The rules that apply to a call, each by its place in its list in the definition."""
+
+    length_rule: int | None = None
+    price_window: int | None = None
+    multiplier_window: int | None = None
+    variants: tuple[int, ...] = ()
+
+
 class Timetable:
     """Finds which of some windows, if any, covers a second of the week."""
 
     def __init__(self, windows: Sequence[Window]) -> None:
-        spans = sorted(
-            (span.start, span.stop, i) for i, window in enumerate(windows) for span in window.spans() if span
-        )
+        spans = []
+        for place, window in enumerate(windows):
+            spans += [(span.start, span.stop, place) for span in window.spans() if span]
         self._starts = [0]
         self._windows: list[int | None] = [None]
-        for start, stop, index in spans:
+        for start, stop, place in sorted(spans):
             self._starts += [start, stop]
-            self._windows += [index, None]
+            self._windows += [place, None]
+        self.off_on_holidays = {place for place, window in enumerate(windows) if window.except_holidays}
 
-    def at(self, second: int) -> int | None:
-        return self._windows[bisect_right(self._starts, second) - 1]
+    def at(self, second: int, is_holiday: bool = False) -> int | None:
+        place = self._windows[bisect_right(self._starts, second) - 1]
+        return None if is_holiday and place in self.off_on_holidays else place
 
 
 class Tariff:
     def __init__(self, definition: Definition, version_id: int = 0) -> None:
         self.definition = definition
         self.version_id = version_id
-        self.is_per_call = definition.is_per_call
+        self.prices_tokens = definition.prices_tokens
+        self.has_call_fee = "per_call" in definition.prices
         self.length_rules: Sequence[LengthRule] = definition.tiers or definition.segments
         self.price_windows = Timetable(definition.time_prices)
         self.multiplier_windows = Timetable(definition.time_multipliers)
-        self._rates: dict[tuple[int | None, int | None, int | None, Decimal | None], dict[str, Rate]] = {}
+        self.minds_holidays = bool(self.price_windows.off_on_holidays or self.multiplier_windows.off_on_holidays)
+        self._tier_lengths = [Lengths.of(tier) for tier in definition.tiers]
+        self._rates: dict[tuple[Rules, Decimal], dict[str, Rate]] = {}
+        self._variants: dict[tuple[str | None, ...], list[tuple[int, Lengths]]] = {}
 
-    def unit_prices(self, length_rule: int | None, price_window: int | None) -> dict[str, Decimal]:
-        """The prices that are set, in the model's currency: the base, then the length rule's, then the window's."""
-        prices = dict(self.definition.prices)
+    @cached_property
+    def priced(self) -> frozenset[str]:
+        """The units that the base or any rule sets a price for."""
+        return frozenset().union(*self.definition.price_lists().values())
+
+    @cached_property
+    def is_metered(self) -> bool:
+        """Whether it has a price for anything but calls and tools."""
+        return any(name != "per_call" and not unit_of(name).is_tool for name in self.priced)
+
+    @cached_property
+    def named_values(self) -> dict[str, list[str]]:
+        return named_values(self.definition.variants)
+
+    def unpriced(self, options: Options, units: Iterable[str] = ()) -> list[str]:
+        """The options' values and the hosted tools that have no price here, sorted."""
+        causes = [name for name in units if name.startswith(TOOL_PREFIX) and name not in self.priced]
+        for name, value in options.items():
+            needs_a_price = name in ALWAYS_PRICED or name in self.named_values
+            if needs_a_price and value not in self.named_values.get(name, ()):
+                causes.append(f"{name}={value}")
+        return sorted(causes)
+
+    def rules(self, counters: Counters, options: Options, local_time: datetime, is_holiday: bool = False) -> Rules:
+        input_length = output_length = 0
+        for name, amount in counters.items():
+            if name in _INPUT:
+                input_length += int(amount)
+            elif name in _OUTPUT:
+                output_length += int(amount)
+        variants = []
+        if self.definition.variants:
+            for place, lengths in self._variants_for(options):
+                if lengths.hold(input_length, output_length):
+                    variants.append(place)
+        second = second_of_week(local_time)
+        return Rules(
+            self._length_rule(input_length, output_length),
+            self.price_windows.at(second, is_holiday),
+            self.multiplier_windows.at(second, is_holiday),
+            tuple(variants),
+        )
+
+    def pieces(self, counters: Counters, rules: Rules, scale: Decimal) -> list[Piece]:
+        """What is priced of the counters. `scale` turns the definition's prices into yuan."""
+        rates = self.rates(rules, scale)
+        pieces = [(name, amount, rates[name]) for name, amount in counters.items() if amount and name in rates]
+        if not self.definition.segments or not self.prices_tokens:
+            return pieces
+        inputs: list[Piece] = []
+        for name, tokens, segment in self._input_by_segment(counters):
+            in_segment = msgspec.structs.replace(rules, length_rule=segment)
+            inputs.append((name, tokens, self.rates(in_segment, scale)[name]))
+        return inputs + [piece for piece in pieces if piece[0] not in _INPUT]
+
+    def unit_prices(
+        self, length_rule: int | None, price_window: int | None, variants: Sequence[int] = ()
+    ) -> dict[str, Decimal]:
+        """The prices that are set, in the model's currency.
+
+        The base comes first, then the length rule's, the window's and each variant's, and the variants' factors last.
+        """
+        layered = dict(self.definition.prices)
         if length_rule is not None:
-            prices |= self.length_rules[length_rule].prices
+            layered |= self.length_rules[length_rule].prices
         if price_window is not None:
-            prices |= self.definition.time_prices[price_window].prices
-        return {counter: price for counter, price in prices.items() if price is not None}
+            layered |= self.definition.time_prices[price_window].prices
+        factors = []
+        for place in variants:
+            variant = self.definition.variants[place]
+            layered |= variant.prices
+            if variant.factor is not None:
+                factors.append(variant.factor)
+        return {
+            name: price if unit_of(name).is_tool else reduce(EXACT.multiply, factors, price)
+            for name, price in layered.items()
+            if price is not None
+        }
 
-    def rates(
-        self, length_rule: int | None, price_window: int | None, multiplier_window: int | None, usd_cny: Decimal | None
-    ) -> dict[str, Rate]:
-        """Every priced counter's rate under these rules, each given by its place in its list."""
-        key = (length_rule, price_window, multiplier_window, usd_cny)
-        if key not in self._rates:
-            prices = self.unit_prices(length_rule, price_window)
-            for counter, fallback in FALLBACKS.items():
-                if fallback in prices:
-                    prices.setdefault(counter, prices[fallback])
-            window = None if multiplier_window is None else self.definition.time_multipliers[multiplier_window]
-            rates = {}
-            for counter, price in prices.items():
-                factor = getattr(window, unit_of(counter).lane, None)
-                rates[counter] = Rate.of(
-                    counter, EXACT.multiply(price, usd_cny or ONE), ONE if factor is None else factor
-                )
-            self._rates[key] = rates
-        return self._rates[key]
+    def rates(self, rules: Rules, scale: Decimal = ONE) -> dict[str, Rate]:
+        """The rate of every counter that has a price or falls back to one."""
+        rates = self._rates.get((rules, scale))
+        if rates is None:
+            if len(self._rates) >= MAX_REMEMBERED:
+                self._rates.clear()
+            rates = self._rates[rules, scale] = self._work_out_rates(rules, scale)
+        return rates
+
+    def _work_out_rates(self, rules: Rules, scale: Decimal) -> dict[str, Rate]:
+        prices = self.unit_prices(rules.length_rule, rules.price_window, rules.variants)
+        for name, fallback in FALLBACKS.items():
+            if fallback in prices:
+                prices.setdefault(name, prices[fallback])
+        window = None if rules.multiplier_window is None else self.definition.time_multipliers[rules.multiplier_window]
+        rates = {}
+        for name, price in prices.items():
+            time_multiplier = getattr(window, unit_of(name).lane, None)
+            rates[name] = Rate.of(
+                name, EXACT.multiply(price, scale), ONE if time_multiplier is None else time_multiplier
+            )
+        return rates
+
+    def _variants_for(self, options: Options) -> list[tuple[int, Lengths]]:
+        """The variants whose options hold, with the lengths that each is for."""
+        tested = tuple(map(options.get, self.named_values))
+        found = self._variants.get(tested)
+        if found is None:
+            found = []
+            for place, variant in enumerate(self.definition.variants):
+                if passes(options, tests_of(variant)):
+                    found.append((place, Lengths.of(variant)))
+            if len(self._variants) >= MAX_REMEMBERED:
+                self._variants.clear()
+            self._variants[tested] = found
+        return found
+
+    def _length_rule(self, input_length: int, output_length: int) -> int | None:
+        for place, lengths in enumerate(self._tier_lengths):
+            if lengths.hold(input_length, output_length):
+                return place
+        reached = None
+        for place, segment in enumerate(self.definition.segments):
+            if segment.above < input_length:
+                reached = place
+        return reached
+
+    def _input_by_segment(self, counters: Counters) -> Iterator[tuple[str, int, int | None]]:
+        """Lay the input out as in a prompt, and cut it where each segment starts."""
+        starts = [segment.above for segment in self.definition.segments]
+        position = 0
+        for name in INPUT:
+            end = position + int(counters.get(name, 0))
+            while position < end:
+                passed = bisect_right(starts, position)
+                stop = min(end, starts[passed]) if passed < len(starts) else end
+                yield name, stop - position, passed - 1 if passed else None
+                position = stop

@@ -3,6 +3,7 @@
 To add a unit, add one entry to `UNITS`.
 """
 
+import difflib
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,11 +13,14 @@ from typing import TYPE_CHECKING, Literal
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
+from common.errors import Invalid
+from common.limits import MAX_ID_LENGTH
+
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
 Quantity = int | Decimal  # a Decimal only where it is not whole
-Counters = dict[str, Quantity]  # zeros are left out
+Counters = dict[str, Quantity]  # zeros are left out, except a priced unit that the gateway says was zero
 Lane = Literal["input", "output", "cache_read", "cache_write"]
 Side = Literal["input", "output"]
 
@@ -89,6 +93,15 @@ FALLBACKS = {unit.name: unit.fallback for unit in UNITS if unit.fallback}
 
 def is_unit(name: str) -> bool:
     return name in _BY_NAME or _TOOL.fullmatch(name) is not None
+
+
+def unknown_unit(name: str, param: str) -> Invalid:
+    if name.startswith(TOOL_PREFIX):
+        return Invalid(
+            str(_("A tool's name is up to 64 letters, digits, dots, colons, hyphens and underscores.")), param
+        )
+    nearest = difflib.get_close_matches(name[:MAX_ID_LENGTH], COUNTERS, 1, cutoff=0)[0]
+    return Invalid(_("No counter has this name. Did you mean %s?") % nearest, param)
 
 
 def unit_of(name: str) -> Unit:

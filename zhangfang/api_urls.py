@@ -6,8 +6,8 @@ from accounts.api import keys, links
 from billing.api import calls, me, owners, parked, reports
 from ledger import api as ledger
 from notices.api import alerts, webhooks
-from pricing import api as pricing
 from pricing import site_api
+from pricing.api import calendar, catalogue, deals, models, plans
 from rebates import api as rebates
 from sales.purchases import api as purchases
 from sales.redemption import api as redemption
@@ -24,17 +24,23 @@ urlpatterns = [
     path("keys/<int:pk>/revoke", keys.KeyRevocation.as_view()),
     path("topups", wallets.TopUps.as_view()),
     path("adjustments", wallets.Adjustments.as_view()),
-    path("models", pricing.Models.as_view()),
-    path("models/<path:name>", pricing.OneModel.as_view()),
-    path("price-versions", pricing.PriceVersions.as_view()),
-    path("plans", pricing.Plans.as_view()),
-    path("plans/<path:name>", pricing.OnePlan.as_view()),
-    path("memberships", pricing.Memberships.as_view()),
-    path("memberships/<int:pk>", pricing.OneMembership.as_view()),
+    path("models", models.Models.as_view()),
+    path("models/<path:name>", models.OneModel.as_view()),
+    path("price-versions", models.PriceVersions.as_view()),
+    path("plans", plans.Plans.as_view()),
+    path("plans/<path:name>", plans.OnePlan.as_view()),
+    path("memberships", plans.Memberships.as_view()),
+    path("memberships/<int:pk>", plans.OneMembership.as_view()),
     path("site", site_api.SiteSettings.as_view()),
-    path("exchange-rates", pricing.ExchangeRates.as_view()),
-    path("exchange-rates/<str:day>", pricing.OneExchangeRate.as_view()),
-    path("catalogue", pricing.Catalogue.as_view()),
+    path("exchange-rates", calendar.ExchangeRates.as_view()),
+    path("exchange-rates/<str:day>", calendar.OneExchangeRate.as_view()),
+    path("holidays", calendar.Holidays.as_view()),
+    path("holidays/<str:day>", calendar.OneHoliday.as_view()),
+    path("deals", deals.Deals.as_view()),
+    path("deals/<int:pk>", deals.OneDeal.as_view()),
+    path("lines", deals.Lines.as_view()),
+    path("lines/<path:name>", deals.OneLine.as_view()),
+    path("catalogue", catalogue.Catalogue.as_view()),
     path("calls", calls.Calls.as_view()),
     path("calls.csv", calls.CallsCsv.as_view()),
     path("calls/<path:request_id>/refund", calls.CallRefund.as_view()),

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import Account, ApiKey, Site, Team, Token
 from backoffice.prices.forms import RULE_FORMS, DefinitionForm
 from ledger.models import OVERDRAW
-from pricing.models import ExchangeRate, Membership, Plan, PricedModel, PriceVersion
+from pricing.models import Deal, ExchangeRate, Holiday, Membership, Plan, PricedModel, PriceVersion
 from pricing.units import LABELS
 
 EVENT_TYPES: dict[str, Any] = {
@@ -20,11 +20,15 @@ EVENT_TYPES: dict[str, Any] = {
     "billing.refund": _("Refund"),
     "codes.created": _("Redemption codes made"),
     "codes.withdrawn": _("Redemption codes withdrawn"),
+    "deal.changed": _("Deal's end changed"),
+    "deal.created": _("Deal made"),
     "exchange_rate.changed": _("Exchange rate set"),
+    "holiday.changed": _("Holiday changed"),
     "exchange_rate.deleted": _("Exchange rate deleted"),
     "key.changed": _("API key changed"),
     "key.created": _("API key created"),
     "key.revoked": _("API key revoked"),
+    "line.changed": _("Line changed"),
     "login.link_created": _("Sign-in link made"),
     "login.password_set": _("Console password set"),
     "login.reset": _("Console access reset"),
@@ -57,7 +61,20 @@ EVENT_TYPES: dict[str, Any] = {
     "webhook.deleted": _("Webhook deleted"),
 }
 
-_LOGGED_MODELS = (Account, Team, ApiKey, Token, PricedModel, PriceVersion, Plan, Membership, ExchangeRate, Site)
+_LOGGED_MODELS = (
+    Account,
+    Team,
+    ApiKey,
+    Token,
+    PricedModel,
+    PriceVersion,
+    Plan,
+    Membership,
+    ExchangeRate,
+    Site,
+    Deal,
+    Holiday,
+)
 _FIELDS: list[Any] = [field for model in _LOGGED_MODELS for field in model._meta.concrete_fields]
 
 DETAIL_NAMES: dict[str, Any] = {
@@ -68,6 +85,8 @@ DETAIL_NAMES: dict[str, Any] = {
     "aliases": _("aliases"),
     "calls": _("calls"),
     "days": _("days"),
+    "deal": _("deal"),
+    "definition": _("definition"),
     "group_name": _("group name"),
     "groups": _("Staff groups"),
     "is_active": _("may sign in"),

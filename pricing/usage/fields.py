@@ -1,11 +1,11 @@
 """Taking counts out of a usage object. Absent and null mean zero."""
 
-import math
-from decimal import Decimal
+from decimal import ROUND_CEILING, Decimal
 from typing import Any
 
 from common.errors import Invalid
 from common.limits import MAX_COUNT
+from pricing.units import Quantity
 
 Fields = dict[str, Any]
 NOTHING: Fields = {}
@@ -18,12 +18,18 @@ def count(fields: Fields, *aliases: str) -> int:
         if value is None:
             continue
         if type(value) is not int or not 0 <= value <= MAX_COUNT:
-            if type(value) not in (int, float, Decimal) or not 0 <= value <= MAX_COUNT:
-                raise Invalid(f"`{name}` must be a number from 0 to {MAX_COUNT:,}.", "usage")
-            value = math.ceil(value)
+            value = int(quantity(value, 0, name, "usage"))
         if value:
             return value
     return 0
+
+
+def quantity(value: Any, decimals: int, name: str, param: str) -> Quantity:
+    """A stated amount of some unit, rounded up to the decimals that the unit has."""
+    if type(value) not in (int, float, Decimal) or not Decimal(value).is_finite() or not 0 <= value <= MAX_COUNT:
+        raise Invalid(f"`{name}` must be a number from 0 to {MAX_COUNT:,}.", param)
+    rounded = Decimal(str(value)).quantize(Decimal(1).scaleb(-decimals), ROUND_CEILING)
+    return int(rounded) if rounded == int(rounded) else rounded.normalize()
 
 
 def part(fields: Fields, *aliases: str) -> Fields:
@@ -42,3 +48,9 @@ def entries(fields: Fields, *aliases: str) -> list[Fields]:
                 raise Invalid(f"`{name}` must be a list of objects.", "usage")
             return [entry for entry in value if entry]
     return []
+
+
+def spellings(snake_case: str) -> tuple[str, str]:
+    """Gemini's API writes a field in camel case, and its Python SDK in snake case."""
+    first, *rest = snake_case.split("_")
+    return first + "".join(map(str.title, rest)), snake_case

@@ -1,77 +1,126 @@
-"""One reader for each provider's usage object.
+"""One reader for each provider's token counts. A field that is read here is also listed in `unread.py`.
 
 None reads `text_tokens`: providers disagree on whether it includes cached or reasoning tokens.
 """
 
-import difflib
-import re
 from collections import Counter
 
-from common.errors import Invalid
-from pricing.units import COUNTERS, INPUT, OUTPUT
 from pricing.usage.fields import Fields, count, entries, part
-from pricing.usage.totals import Totals
+from pricing.usage.reported import Reported
 
-_MAX_COUNTER_KEYS = 32
-_WRITE_BUCKETS = ("cache_creation_token_details", "cache_creation", "cache_write_tokens_details")
-_A_COUNT_OF_TOKENS = re.compile(r"(?!total).*(tokens|token_?count)|input|output", re.IGNORECASE)
-_FLAT_WRITE = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
+WRITE_BUCKETS = ("cache_creation_token_details", "cache_creation", "cache_write_tokens_details")
+FLAT_WRITE = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens", "cached_creation_tokens")
+TOP_LEVEL_READ = ("prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens", "cache_read_input_tokens")
+RELAYED_WRITES = ("claude_cache_creation_5_m_tokens", "claude_cache_creation_1_h_tokens")
+
+# Most usage has no other fields than these, and is read without looking for the many that it might have.
+_PLAIN_CHAT = {
+    "prompt_tokens",
+    "completion_tokens",
+    "total_tokens",
+    "prompt_tokens_details",
+    "completion_tokens_details",
+    "service_tier",
+}
+_PLAIN_INPUT_DETAILS = {"cached_tokens", "audio_tokens", "text_tokens"}
 
 
-def openai(usage: Fields) -> list[Totals]:
+def openai(usage: Fields) -> list[Reported]:
     prompt, completion = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
+    total = count(usage, "total_tokens")
+    if not prompt and not completion:
+        prompt = total  # embeddings and rerank
+    inputs = part(usage, "prompt_tokens_details")
     # xAI and Gemini leave reasoning out of the completion, so that only the total shows it.
-    surplus = max(count(usage, "total_tokens") - prompt - completion, 0)
-    totals = Totals(prompt, completion + surplus)
-    _add_details(totals, part(usage, "prompt_tokens_details"), part(usage, "completion_tokens_details"))
-    totals.reasoning = surplus or totals.reasoning
-    if not _OPENAI_EXTRAS.isdisjoint(usage):
-        totals.cache_read = totals.cache_read or count(usage, *_TOP_LEVEL_READ)
-        totals.cache_write = totals.cache_write or count(usage, "cache_creation_input_tokens")
-        totals.reasoning = totals.reasoning or count(usage, "reasoning_tokens")
-        totals.web_search = totals.web_search or _server_searches(usage)
-        _add_buckets(totals, part(usage, "cache_creation"))
-    return [totals]
+    surplus = max(total - prompt - completion, 0)
+    fetched = min(count(inputs, "tool_use_tokens"), surplus) if surplus else 0
+    surplus -= fetched
+    reported = Reported(prompt, completion + surplus)
+    _add_details(reported, inputs, part(usage, "completion_tokens_details"))
+    reported.reasoning = surplus or reported.reasoning
+    if not usage.keys() <= _PLAIN_CHAT:
+        _add_top_level_details(reported, usage)
+        if usage.get("citation_tokens") is not None or usage.get("num_search_queries") is not None:
+            _add_perplexity(reported, usage, completion)
+    return [reported, Reported(fetched, 0, is_fetched=True)] if fetched else [reported]
 
 
-_TOP_LEVEL_READ = ("prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens", "cache_read_input_tokens")
-_TOOL_USE = ("server_tool_use", "server_tool_use_details")
-_OPENAI_EXTRAS = {*_TOP_LEVEL_READ, *_TOOL_USE, "cache_creation_input_tokens", "cache_creation", "reasoning_tokens"}
+def _add_top_level_details(reported: Reported, usage: Fields) -> None:
+    reported.cache_read = reported.cache_read or count(usage, *TOP_LEVEL_READ)
+    reported.cache_write = reported.cache_write or count(usage, "cache_creation_input_tokens")
+    reported.reasoning = reported.reasoning or count(usage, "reasoning_tokens")
+    reported.web_search = reported.web_search or _server_searches(usage)
+    _add_buckets(reported, part(usage, "cache_creation"))
+    if not reported.has_buckets:
+        reported.cache_write_5m, reported.cache_write_1h = (count(usage, name) for name in RELAYED_WRITES)
 
 
-def responses(usage: Fields) -> list[Totals]:
-    totals = Totals(count(usage, "input_tokens"), count(usage, "output_tokens"))
+def _add_perplexity(reported: Reported, usage: Fields, completion: int) -> None:
+    reported.citation = count(usage, "citation_tokens")
+    reported.web_search = reported.web_search or count(usage, "num_search_queries")
+    if reasoning := count(usage, "reasoning_tokens"):  # beside the completion, and not in the total
+        reported.reasoning = reasoning
+        reported.output = completion + reasoning
+
+
+def responses(usage: Fields) -> list[Reported]:
+    reported = Reported(count(usage, "input_tokens"), count(usage, "output_tokens"))
+    if not reported.input and not reported.output:
+        reported.input = count(usage, "total_tokens")
     inputs = part(usage, "input_tokens_details", "input_token_details")
     outputs = part(usage, "output_tokens_details", "output_token_details")
-    _add_details(totals, inputs, outputs)
-    if (
-        all(value is None for value in outputs.values())
-        and part(usage, "input_tokens_details").get("image_tokens") is not None
-    ):
-        totals.output_image = totals.output  # the Images API, whose output is all picture unless it says otherwise
-    qwen = entries(usage, "x_details")
-    if qwen:
-        images = sum(count(part(entry, "input_tokens_details"), "image_tokens") for entry in qwen)
-        writes = sum(count(part(entry, "prompt_tokens_details"), "cache_creation_input_tokens") for entry in qwen)
-        totals.input_image = totals.input_image or images
-        totals.cache_write = totals.cache_write or writes
+    if dashscope := part(usage, "prompt_tokens_details"):
+        inputs = dashscope | {name: value for name, value in inputs.items() if value}
+    _add_details(reported, inputs, outputs)
+    if not dashscope and _is_from_the_images_api(usage, outputs):
+        reported.output_image = reported.output
+    _add_qwen_details(reported, usage)
+    reported.web_search = reported.web_search or _responses_searches(usage)
+    if picture := part(part(usage, "tool_usage"), "image_gen"):
+        return [reported, _hosted_picture(picture)]
+    return [reported]
+
+
+def _is_from_the_images_api(usage: Fields, outputs: Fields) -> bool:
+    """Its output is all picture, unless it says otherwise."""
+    counts_input_pictures = part(usage, "input_tokens_details").get("image_tokens") is not None
+    return counts_input_pictures and all(value is None for value in outputs.values())
+
+
+def _add_qwen_details(reported: Reported, usage: Fields) -> None:
+    if details := entries(usage, "x_details"):
+        images = sum(count(part(entry, "input_tokens_details"), "image_tokens") for entry in details)
+        writes = sum(count(part(entry, "prompt_tokens_details"), "cache_creation_input_tokens") for entry in details)
+        reported.input_image = reported.input_image or images
+        reported.cache_write = reported.cache_write or writes
+    reported.input_audio = reported.input_audio or count(usage, "audio_tokens")
+    reported.input_image = reported.input_image or count(usage, "image_tokens")
+    reported.input_video = reported.input_video or count(usage, "video_tokens")
+
+
+def _responses_searches(usage: Fields) -> int:
     tools = part(usage, "tool_usage")
-    totals.web_search = (
-        totals.web_search
-        or count(part(usage, "server_side_tool_usage_details"), "web_search_calls")
+    if type(tools.get("web_search")) is dict:
+        hosted = count(tools["web_search"], "num_requests")
+    else:
+        hosted = count(tools, "web_search")
+    return (
+        count(part(usage, "server_side_tool_usage_details"), "web_search_calls")
         or count(part(part(usage, "x_tools"), "web_search"), "count")
-        or sum(count(part(part(entry, "plugins"), "web_search"), "count") for entry in qwen)
+        or sum(count(part(part(entry, "plugins"), "web_search"), "count") for entry in entries(usage, "x_details"))
         or _server_searches(usage)
-        or (
-            count(tools["web_search"], "num_requests")
-            if type(tools.get("web_search")) is dict
-            else count(tools, "web_search")
-        )
+        or hosted
     )
-    return [totals]
 
 
-def anthropic(usage: Fields) -> list[Totals]:
+def _hosted_picture(usage: Fields) -> Reported:
+    output = count(usage, "output_tokens")
+    reported = Reported(count(usage, "input_tokens"), output, output_image=output)
+    _add_input_details(reported, part(usage, "input_tokens_details"))
+    return reported
+
+
+def anthropic(usage: Fields) -> list[Reported]:
     parts = [_anthropic_turn(usage)]
     parts[0].web_search = _server_searches(usage)
     for iteration in entries(usage, "iterations"):
@@ -82,32 +131,35 @@ def anthropic(usage: Fields) -> list[Totals]:
     return parts
 
 
-def _anthropic_turn(usage: Fields) -> Totals:
-    totals = Totals(
+def _anthropic_turn(usage: Fields) -> Reported:
+    reported = Reported(
         count(usage, "input_tokens"),
         count(usage, "output_tokens"),
         cache_read=count(usage, "cache_read_input_tokens"),
         cache_write=count(usage, "cache_creation_input_tokens"),
         reasoning=count(part(usage, "output_tokens_details"), "thinking_tokens"),
     )
-    _add_buckets(totals, part(usage, "cache_creation"))
-    totals.input += totals.cache_read + totals.written
-    return totals
+    _add_buckets(reported, part(usage, "cache_creation"))
+    reported.input += reported.cache_read + reported.written
+    return reported
 
 
-def gemini(usage: Fields) -> list[Totals]:
+def gemini(usage: Fields) -> list[Reported]:
     prompt = count(usage, "promptTokenCount", "prompt_token_count")
-    prompt += count(usage, "toolUsePromptTokenCount", "tool_use_prompt_token_count")
+    fetched = count(usage, "toolUsePromptTokenCount", "tool_use_prompt_token_count")
     answer = count(
         usage, "candidatesTokenCount", "candidates_token_count", "responseTokenCount", "response_token_count"
     )
     thoughts = count(usage, "thoughtsTokenCount", "thoughts_token_count")
-    thoughts_are_inside = count(usage, "totalTokenCount", "total_token_count") == prompt + answer
+    total = count(usage, "totalTokenCount", "total_token_count")
+    if not prompt + fetched + answer + thoughts:
+        prompt = total
+    thoughts_are_inside = total == prompt + fetched + answer
     inputs = _modalities(
         usage, "promptTokensDetails", "prompt_tokens_details", "promptTokenDetails", "prompt_token_details"
     )
-    inputs.update(_modalities(usage, "toolUsePromptTokensDetails", "tool_use_prompt_tokens_details"))
-    inputs.subtract(_modalities(usage, "cacheTokensDetails", "cache_tokens_details"))
+    cached = _modalities(usage, "cacheTokensDetails", "cache_tokens_details")
+    inputs.subtract(cached)
     outputs = _modalities(
         usage,
         "candidatesTokensDetails",
@@ -115,18 +167,27 @@ def gemini(usage: Fields) -> list[Totals]:
         "responseTokensDetails",
         "response_tokens_details",
     )
-    totals = Totals(
+    reported = Reported(
         prompt,
         answer if thoughts_are_inside else answer + thoughts,
         cache_read=count(usage, "cachedContentTokenCount", "cached_content_token_count"),
-        input_audio=inputs["AUDIO"],
-        input_image=inputs["IMAGE"] + inputs["DOCUMENT"],  # Google bills a document's pages as pictures
-        input_video=inputs["VIDEO"],
+        cache_read_audio=cached["AUDIO"],
         reasoning=thoughts,
         output_audio=outputs["AUDIO"],
         output_image=outputs["IMAGE"],
     )
-    return [totals]
+    _add_input_modalities(reported, inputs)
+    if not fetched:
+        return [reported]
+    by_tools = Reported(fetched, 0, is_fetched=True)
+    _add_input_modalities(by_tools, _modalities(usage, "toolUsePromptTokensDetails", "tool_use_prompt_tokens_details"))
+    return [reported, by_tools]
+
+
+def _add_input_modalities(reported: Reported, tokens: Counter[str]) -> None:
+    reported.input_audio = tokens["AUDIO"]
+    reported.input_image = tokens["IMAGE"] + tokens["DOCUMENT"]  # Google bills a document's pages as pictures
+    reported.input_video = tokens["VIDEO"]
 
 
 def _modalities(usage: Fields, *aliases: str) -> Counter[str]:
@@ -136,8 +197,8 @@ def _modalities(usage: Fields, *aliases: str) -> Counter[str]:
     return tokens
 
 
-def bedrock(usage: Fields) -> list[Totals]:
-    totals = Totals(
+def bedrock(usage: Fields) -> list[Reported]:
+    reported = Reported(
         count(usage, "inputTokens"),
         count(usage, "outputTokens"),
         cache_read=count(usage, "cacheReadInputTokens", "cacheReadInputTokenCount"),
@@ -145,60 +206,50 @@ def bedrock(usage: Fields) -> list[Totals]:
     )
     for bucket in entries(usage, "cacheDetails"):
         if bucket.get("ttl") == "1h":
-            totals.cache_write_1h += count(bucket, "inputTokens")
+            reported.cache_write_1h += count(bucket, "inputTokens")
         else:
-            totals.cache_write_5m += count(bucket, "inputTokens")
-    totals.input += totals.cache_read + totals.written
-    return [totals]
+            reported.cache_write_5m += count(bucket, "inputTokens")
+    reported.input += reported.cache_read + reported.written
+    return [reported]
 
 
-def counters(usage: Fields) -> list[Totals]:
-    if len(usage) > _MAX_COUNTER_KEYS:
-        raise Invalid(f"Usage in the `counters` format can have at most {_MAX_COUNTER_KEYS} keys.", "usage")
-    for name in usage.keys() - COUNTERS:
-        # Other keys are ignored, but a misspelt counter or another format's count would be served free.
-        likeness = 0 if _A_COUNT_OF_TOKENS.fullmatch(name[:40]) else 0.72
-        if usage[name] and (meant := difflib.get_close_matches(name[:40], COUNTERS, 1, likeness)):
-            raise Invalid(f"`{name}` is not a counter. Did you mean `{meant[0]}`?", "usage")
-    given = {name: count(usage, name) for name in COUNTERS}
-    totals = Totals(sum(given[name] for name in INPUT), sum(given[name] for name in OUTPUT))
-    for name in given.keys() - {"input_text", "output_text"}:
-        if hasattr(totals, name):
-            setattr(totals, name, given[name])
-    return [totals]
-
-
-def _add_details(totals: Totals, inputs: Fields, outputs: Fields) -> None:
+def _add_details(reported: Reported, inputs: Fields, outputs: Fields) -> None:
     """The detail objects that Chat Completions, Responses and Realtime share."""
     if inputs:
-        totals.cache_read = count(inputs, "cached_tokens")
-    if len(inputs) > ("cached_tokens" in inputs):
-        totals.cache_write = count(inputs, *_FLAT_WRITE)
-        for name in _WRITE_BUCKETS:
-            if inputs.get(name):
-                totals.cache_write = totals.cache_write or count(part(inputs, name), "cache_creation_input_tokens")
-                _add_buckets(totals, part(inputs, name))
-        totals.input_audio = count(inputs, "audio_tokens")
-        totals.input_image = count(inputs, "image_tokens")
-        totals.input_video = count(inputs, "video_tokens")
-        totals.web_search = count(inputs, "web_search_requests")
-        if cached := part(inputs, "cached_tokens_details"):
-            totals.input_audio -= count(cached, "audio_tokens")
-            totals.input_image -= count(cached, "image_tokens")
-            totals.input_video -= count(cached, "video_tokens")
+        _add_input_details(reported, inputs)
     if outputs:
-        totals.reasoning = count(outputs, "reasoning_tokens")
-        totals.output_audio = count(outputs, "audio_tokens")
-        totals.output_image = count(outputs, "image_tokens")
+        reported.reasoning = count(outputs, "reasoning_tokens")
+        reported.output_audio = count(outputs, "audio_tokens")
+        reported.output_image = count(outputs, "image_tokens")
 
 
-def _add_buckets(totals: Totals, buckets: Fields) -> None:
+def _add_input_details(reported: Reported, inputs: Fields) -> None:
+    reported.cache_read = count(inputs, "cached_tokens")
+    reported.input_audio = count(inputs, "audio_tokens")
+    if inputs.keys() <= _PLAIN_INPUT_DETAILS:
+        return
+    reported.cache_write = count(inputs, *FLAT_WRITE)
+    for name in WRITE_BUCKETS:
+        if buckets := part(inputs, name):
+            reported.cache_write = reported.cache_write or count(buckets, "cache_creation_input_tokens")
+            _add_buckets(reported, buckets)
+    reported.input_image = count(inputs, "image_tokens")
+    reported.input_video = count(inputs, "video_tokens")
+    reported.web_search = count(inputs, "web_search_requests")
+    if cached := part(inputs, "cached_tokens_details"):
+        reported.cache_read_audio = count(cached, "audio_tokens")
+        reported.input_audio -= reported.cache_read_audio
+        reported.input_image -= count(cached, "image_tokens")
+        reported.input_video -= count(cached, "video_tokens")
+
+
+def _add_buckets(reported: Reported, buckets: Fields) -> None:
     """Lifetimes under an hour take the 5-minute price, and the rest the 1-hour one."""
-    if buckets and not totals.cache_write_1h + totals.cache_write_5m:
+    if buckets and not reported.has_buckets:
         short = count(buckets, "ephemeral_30m_input_tokens", "ttl_30m_tokens")
         long = count(buckets, "ephemeral_12h_input_tokens", "ttl_12h_tokens")
-        totals.cache_write_5m = count(buckets, "ephemeral_5m_input_tokens") + short
-        totals.cache_write_1h = count(buckets, "ephemeral_1h_input_tokens") + long
+        reported.cache_write_5m = count(buckets, "ephemeral_5m_input_tokens") + short
+        reported.cache_write_1h = count(buckets, "ephemeral_1h_input_tokens") + long
 
 
 def _server_searches(usage: Fields) -> int:

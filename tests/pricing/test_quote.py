@@ -29,11 +29,11 @@ def unit_prices(result):
 
 def test_only_an_unset_price_falls_back():
     result = priced(
-        dict.fromkeys(set(TOKENS) - {"citation", "cache_read_audio"}, 1),
+        dict.fromkeys(set(TOKENS) - {"cache_read_audio"}, 1),
         prices=BASE | {"cache_read": "0", "cache_write_5m": "3", "reasoning": None},
     )
     assert {line.category: line.unit_price for line in result.lines} == {
-        **dict.fromkeys(["input_text", "input_audio", "input_image", "input_video"], "2"),
+        **dict.fromkeys(["input_text", "input_audio", "input_image", "input_video", "citation"], "2"),
         **dict.fromkeys(["output_text", "output_audio", "output_image", "reasoning"], "8"),
         **{"cache_read": "0", "cache_write_5m": "3", "cache_write_1h": "3"},
     }
@@ -171,8 +171,6 @@ def window(start, end, **fields):
         ({"prices": {"input_text": "1"}}, "prices.output_text", "required"),
         ({"tiers": [{"prices": {"input_text": "1", "output_text": "1,5"}}]}, "tiers[0].prices.output_text", "decimal"),
         ({"prices": None}, "prices", "required"),
-        ({"prices": BASE | {"per_call": "1"}}, "prices.input_text", "not both"),
-        ({"tiers": [{"prices": {"per_call": "1"}}]}, "tiers[0].prices.per_call", "not both"),
         ({"tiers": [{}], "segments": [{"above": 1}]}, "segments", "not both"),
         ({"tiers": [{"min_input": 5, "max_input": 5}]}, "tiers[0].max_input", "above the lower"),
         ({"tiers": [{"min_imput": 5}]}, "tiers[0].min_imput", "Unknown field"),

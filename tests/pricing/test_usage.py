@@ -99,7 +99,7 @@ INSIDE_THE_TOTALS = {
                 "cached_tokens_details": {"audio_tokens": 200},
             }
         },
-        {"input_audio": 300, "cache_read": 300},
+        {"input_audio": 300, "cache_read": 100, "cache_read_audio": 200},
     ),
     "Qwen's extras": (
         "responses",

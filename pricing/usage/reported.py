@@ -5,12 +5,13 @@ import msgspec
 from pricing.units import Counters
 
 
-class Totals(msgspec.Struct, gc=False):
+class Reported(msgspec.Struct, gc=False):
     """`input` and `output` are whole totals. The other token counts are parts of them."""
 
     input: int
     output: int
     cache_read: int = 0
+    cache_read_audio: int = 0  # part of cache_read
     cache_write: int = 0  # the flat figure, which includes both buckets
     cache_write_1h: int = 0
     cache_write_5m: int = 0
@@ -21,8 +22,13 @@ class Totals(msgspec.Struct, gc=False):
     output_audio: int = 0
     output_image: int = 0
     web_search: int = 0
-    per_call: int = 0
+    citation: int = 0  # in neither total
     adjusted: bool = False
+    is_fetched: bool = False  # what the provider's own tools put in the prompt
+
+    @property
+    def has_buckets(self) -> bool:
+        return self.cache_write_1h + self.cache_write_5m > 0
 
     @property
     def written(self) -> int:
@@ -32,12 +38,14 @@ class Totals(msgspec.Struct, gc=False):
         """The counters, and whether the report had to be adjusted to give them."""
         written = self.written
         written_1h = min(self.cache_write_1h, written)
+        read_audio = min(self.cache_read_audio, self.cache_read)
         counters: Counters = {}
         input_fits = _fill(
             counters,
             self.input,
             "input_text",
-            ("cache_read", self.cache_read),
+            ("cache_read", self.cache_read - read_audio),
+            ("cache_read_audio", read_audio),
             ("cache_write_1h", written_1h),
             ("cache_write_5m", written - written_1h),
             ("input_audio", self.input_audio),
@@ -54,13 +62,14 @@ class Totals(msgspec.Struct, gc=False):
         )
         if self.web_search:
             counters["web_search"] = self.web_search
-        if self.per_call:
-            counters["per_call"] = self.per_call
+        if self.citation:
+            counters["citation"] = self.citation
         buckets_fit = self.cache_write_1h + self.cache_write_5m <= written
         return counters, self.adjusted or not (input_fits and output_fits and buckets_fit)
 
 
 def _fill(counters: Counters, total: int, rest: str, *parts: tuple[str, int]) -> bool:
+    """Share out a total among its parts in order, and say whether all of them fitted."""
     fits = True
     for counter, tokens in parts:
         if tokens > 0:
