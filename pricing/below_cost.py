@@ -26,7 +26,7 @@ from pricing import schedule
 from pricing.definition import Definition
 from pricing.models import Membership, Plan, PricedModel
 from pricing.pricebook import PriceBook, current_pricebook
-from pricing.tariff import ONE, Tariff
+from pricing.tariff import ONE, Rules, Tariff
 
 MAX_WARNINGS = 12
 MAX_NAMES = 3
@@ -99,7 +99,7 @@ def _on_sale(names: Collection[str] | None, now: datetime) -> Iterator[tuple[str
 def _least_time_multiplier(definition: Definition) -> Decimal:
     tariff = Tariff(definition)
     windows = [None, *range(len(definition.time_multipliers))]
-    rates = [rate for window in windows for rate in tariff.rates(None, None, window, None).values()]
+    rates = [rate for window in windows for rate in tariff.rates(Rules(multiplier_window=window)).values()]
     return min((Decimal(rate.time_multiplier) for rate in rates), default=ONE)
 
 

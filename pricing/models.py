@@ -77,12 +77,6 @@ def place_in_force(starts: Sequence[datetime], at: datetime, now: datetime | Non
     return max(bisect_right(starts, at) - 1, 0)
 
 
-def version_at(model: PricedModel, at: datetime) -> PriceVersion:
-    """Prefetch `versions` when asking about many models."""
-    versions = list(model.versions.all())
-    return versions[place_in_force([version.effective_from for version in versions], at)]
-
-
 class Plan(models.Model):
     id = models.AutoField(primary_key=True)
     name = IdField(_("name"), unique=True)

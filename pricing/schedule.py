@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from pricing.models import PriceVersion
+from pricing.models import PriceVersion, place_in_force
 
 Fields = dict[str, Any]
 
@@ -25,9 +25,9 @@ class ScheduledChange(NamedTuple):
 
 
 def in_force(versions: Iterable[PriceVersion], at: datetime) -> PriceVersion:
-    """`versions` are in the order of their starts. The first also stands for earlier times."""
-    first, *later = versions
-    return [first, *(version for version in later if version.effective_from <= at)][-1]
+    """`versions` are in the order of their starts."""
+    ordered = list(versions)
+    return ordered[place_in_force([version.effective_from for version in ordered], at)]
 
 
 def starting_after(versions: Iterable[PriceVersion], at: datetime) -> list[PriceVersion]:

@@ -13,7 +13,7 @@ from common.api.serializers import IdField, NoteField, Query, Strict, StrictMode
 from common.api.views import DetailView, ListView, View
 from pricing import below_cost, services
 from pricing.definition import Definition
-from pricing.models import PricedModel, PriceVersion, version_at
+from pricing.models import PricedModel, PriceVersion
 
 MAX_ALIASES = 100
 MODELS = PricedModel.objects.prefetch_related("aliases", "versions").order_by("name")
@@ -46,7 +46,7 @@ class ModelChangeSerializer(_DefinitionSerializer):
     effective_from = TimeField(required=False, help_text="When these prices take effect; now by default")
 
     def to_representation(self, model: PricedModel) -> dict[str, Any]:
-        version = version_at(model, self.context["at"])
+        version = services.version_at(model, self.context["at"])
         own = vars(model) | {"aliases": [alias.name for alias in model.aliases.all()]}
         return super().to_representation(own | _UNSET_DEFINITION | version.fields | vars(version))
 

@@ -122,7 +122,7 @@ def test_characters_are_used_only_when_there_is_no_usage():
     chars = {"input_chars": 10, "output_chars": 3}
     result = priced({}, usage=chars, chars_per_token="1.5")
     assert (result.counters, result.flags) == ({"input_text": 7, "output_text": 2}, ["estimated"])
-    assert priced({"input_text": 1}, usage=chars).counters == {"input_text": 1}
+    assert priced({"output_text": 9}, usage=chars).counters == {"output_text": 9}
     assert priced({"input_text": 1}, usage={"estimated": True}).flags == ["estimated"]
     assert (priced({}).flags, priced({}).due_micro) == (["no_usage"], 0)
     with pytest.raises(Invalid, match="send `usage`"):
