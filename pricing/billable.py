@@ -7,7 +7,7 @@ from fractions import Fraction
 from common.errors import Invalid
 from pricing.options import Options
 from pricing.tariff import Tariff
-from pricing.units import OUTPUT, TOKENS, Counters, Quantity, reading_order, unit_of
+from pricing.units import OUTPUT, TOKENS, Counters, Quantity, reading_order
 from pricing.usage import Usage
 
 BROKEN_STREAM_SHARE = 10  # a stream is broken if it states under a tenth of the output that was seen
@@ -70,7 +70,7 @@ def billable(usage: Usage, tariff: Tariff, cost_tariff: Tariff) -> tuple[Counter
     elif "per_call" in counters and counters["per_call"] == default_calls(tariff, counters):
         del counters["per_call"]
     if 0 in counters.values():
-        counters = {name: amount for name, amount in counters.items() if amount or _zero_matters(name, tariff)}
+        counters = {name: amount for name, amount in counters.items() if amount}
     return counters, is_estimated
 
 
@@ -79,18 +79,12 @@ def counters_for_cost(counters: Counters, tariff: Tariff, cost_tariff: Tariff) -
     if "per_call" not in cost_tariff.priced:
         return counters
     usual = default_calls(tariff, counters)
-    is_stated = counters.get("per_call", usual) != usual
-    return counters if is_stated else counters | {"per_call": default_calls(cost_tariff, counters)}
+    calls = counters.get("per_call", 0 if "per_call" in tariff.priced else usual)
+    return counters if calls != usual else counters | {"per_call": default_calls(cost_tariff, counters)}
 
 
 def default_calls(tariff: Tariff, counters: Counters) -> Quantity:
     return 1 if "images" in tariff.priced else counters.get("images", 1)
-
-
-def _zero_matters(name: str, tariff: Tariff) -> bool:
-    """Without it, the stored call would read as one call, or as one that stated nothing."""
-    unit = unit_of(name)
-    return name in tariff.priced and not unit.is_token and not unit.is_tool
 
 
 def _has_text_lengths(usage: Usage) -> bool:

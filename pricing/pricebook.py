@@ -122,24 +122,29 @@ class PriceBook:
         at: datetime,
         buyer: Buyer,
         terms: Terms,
-        version_id: int | None,
+        version_id: int,
         channel: str | None = None,
         line: str | None = None,
-        now: datetime | None = None,
+        present_at: datetime | None = None,
     ) -> Priced:
-        """Price a stored call with its own `terms`, and with the deals and rates as they are now recorded.
+        """Price a stored call by its own `terms` and version, with the deals and rates as they are now recorded.
 
-        With no `version_id` it takes the present version, and that version's multiplier where no plan's applied.
+        With `present_at`, it takes the version in force then, and that version's multiplier where no plan's applied.
         A call that has lost its deal has no terms of its own, and takes the buyer's.
         """
-        listing = self._listed(model, now or timezone.now())
+        listing = self._listed(model, present_at or at)
         listing.local_time = at.astimezone(self._zone)
-        if version_id is not None:
-            _starts, tariffs = self._versions[listing.model_id]
-            listing.tariff = next(tariff for tariff in tariffs if tariff.version_id == version_id)
+        _starts, tariffs = self._versions[listing.model_id]
+        own_version = next(tariff for tariff in tariffs if tariff.version_id == version_id)
+        if present_at is None:
+            listing.tariff = own_version
         offer = self._offer(listing, buyer, line)
-        if offer.deal_id is None and terms.multiplier_source != "deal":
-            offer.terms = terms if version_id is not None else self._with_multiplier_of(listing.tariff, terms)
+        had_deal = terms.multiplier_source == "deal"
+        if offer.deal_id is None and not had_deal:
+            offer.terms = self._with_multiplier_of(listing.tariff, terms) if present_at else terms
+        sold_at = offer.tariff if had_deal and offer.tariff is not listing.tariff else own_version
+        if sold_at.has_call_fee and "per_call" not in (usage.counters or ()):
+            usage = msgspec.structs.replace(usage, calls=0)  # stored counters leave zeros out
         return self._price(offer, usage, channel)
 
     def admit(

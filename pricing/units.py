@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
 Quantity = int | Decimal  # a Decimal only where it is not whole
-Counters = dict[str, Quantity]  # zeros are left out, except a priced unit that the gateway says was zero
+Counters = dict[str, Quantity]  # zeros are left out
 Lane = Literal["input", "output", "cache_read", "cache_write"]
 Side = Literal["input", "output"]
 

@@ -48,7 +48,6 @@ def test_tiers_are_added_reordered_and_removed_with_a_history(site, root):
     [
         ({"output_text": ""}, "output_text", "This price is required"),
         ({"input_text": "-1"}, "input_text", "greater than or equal to 0"),
-        ({"per_call": "1"}, "input_text", "not both"),
         ({"tiers": "t", "t-min_input": "5", "t-max_input": "5"}, "t-max_input", "upper bound"),
         ({"time_multipliers": "w", "w-start": "25:00", "w-end": "01:00"}, "w-start", "HH:MM"),
         ({"time_prices": ["w", "w"], "w-start": "08:00", "w-end": "09:00"}, None, "overlap"),

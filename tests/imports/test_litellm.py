@@ -10,7 +10,7 @@ from common.errors import Invalid
 from imports.litellm.off_peak import local_windows
 from pricing.definition import Window, second_of_week
 from pricing.models import Alias, PricedModel, PriceVersion
-from pricing.pricebook import current_pricebook
+from pricing.pricebook import Buyer, current_pricebook
 from pricing.quote import Usage
 from pricing.services import create_model, update_model, version_at
 from pricing.tariff import Timetable
@@ -30,7 +30,7 @@ def take(books, tmp_path):
 
 
 def dollars(model, at=None, **counters):
-    priced = current_pricebook().price(model, Usage(counters), at or datetime.now(UTC), Decimal(1), None)
+    priced = current_pricebook().price(model, Usage(counters), at or datetime.now(UTC), Buyer())
     return Decimal(priced.quote.cost_micro) / 7_000_000
 
 

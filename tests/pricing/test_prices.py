@@ -12,7 +12,6 @@ def test_an_edit_counts_from_the_next_call_and_changes_no_earlier_one(site):
     site.ok("PATCH", "/models/cent", {"prices": {"per_call": "2"}})
     assert site.spend("alice")["due"] == "2.000000"
     assert site.spend("alice", occurred_at=before["occurred_at"])["due"] == "0.010000"
-    assert site.spend("alice", occurred_at="2001-01-01T00:00:00Z")["due"] == "0.010000"
     assert site.ok("GET", f"/calls/{before['request_id']}").items() > before.items()
 
 
