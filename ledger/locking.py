@@ -9,14 +9,21 @@ from psycopg.errors import DeadlockDetected, LockNotAvailable, UniqueViolation
 
 from common import db
 from common.errors import Unavailable
-from ledger.books import LOCK_WALLETS, Books
+from ledger.books import Books
 
 T = TypeVar("T")
 MAX_ATTEMPTS = 5
-LOOKS, SECONDS_BETWEEN_LOOKS = 10, 0.005
+STALL_SECONDS = 0.1  # far longer than a settlement keeps a wallet
 
-# Wallets that outlasted a lock timeout. This process probes them, and does not wait for them again until one is free.
-_blocked: set[int] = set()
+# A locked row's xmax names the transaction that holds it.
+_HOLDERS = """
+    SELECT id, xmax::text FROM ledger_wallet wallet WHERE id = ANY(%s::bigint[])
+    AND NOT EXISTS (SELECT FROM ledger_wallet WHERE id = wallet.id FOR NO KEY UPDATE SKIP LOCKED)
+"""
+
+# For each wallet that outlasted a lock timeout, the transaction that held it. This process does not wait for that
+# transaction again. It does wait for any other: a busy wallet is nearly always locked, but by one after another.
+_stalled_holders: dict[int, str] = {}
 
 
 def with_wallets(wallet_ids: Set[int], work: Callable[[Books], T]) -> T:
@@ -25,7 +32,7 @@ def with_wallets(wallet_ids: Set[int], work: Callable[[Books], T]) -> T:
     `work` may run again after a rollback, so it must change nothing outside the database.
     """
     for attempt in range(MAX_ATTEMPTS):
-        blocked = _probe(_blocked & wallet_ids)
+        blocked = _still_blocked(wallet_ids)
         try:
             with transaction.atomic():
                 return work(Books(wallet_ids - blocked))
@@ -40,17 +47,22 @@ def with_wallets(wallet_ids: Set[int], work: Callable[[Books], T]) -> T:
 
 
 def _find_blocked(wallet_ids: Set[int]) -> Set[int]:
-    """One look is not enough: any busy wallet is locked for a moment now and then."""
-    for _ in range(LOOKS):
-        wallet_ids = _probe(wallet_ids)
-        time.sleep(SECONDS_BETWEEN_LOOKS)
-    return wallet_ids
+    """The wallets that one transaction keeps for a while."""
+    before = _holders(wallet_ids)
+    time.sleep(STALL_SECONDS)
+    stalled = dict(before.items() & _holders(wallet_ids).items())
+    _stalled_holders.update(stalled)
+    return stalled.keys()
 
 
-def _probe(wallet_ids: Set[int]) -> Set[int]:
-    if not wallet_ids:
-        return wallet_ids
-    free = {wallet_id for wallet_id, _ in db.run(f"{LOCK_WALLETS} SKIP LOCKED", [db.array(wallet_ids)])}
-    _blocked.difference_update(free)
-    _blocked.update(wallet_ids - free)
-    return wallet_ids - free
+def _still_blocked(wallet_ids: Set[int]) -> Set[int]:
+    # A copy, since other threads change it.
+    suspects = {wallet_id: holder for wallet_id, holder in _stalled_holders.copy().items() if wallet_id in wallet_ids}
+    blocked = {wallet_id for wallet_id, _ in suspects.items() & _holders(suspects.keys()).items()}
+    for wallet_id in suspects.keys() - blocked:
+        _stalled_holders.pop(wallet_id, None)
+    return blocked
+
+
+def _holders(wallet_ids: Set[int]) -> dict[int, str]:
+    return dict(db.run(_HOLDERS, [db.array(wallet_ids)])) if wallet_ids else {}
