@@ -14,6 +14,14 @@ def build_daily_totals() -> None:
 
 @shared_task
 def nightly_audit() -> None:
-    if faults := {finding.rule: finding.examples for finding in audit() if finding.faults}:
+    faults = {}
+    try:
+        for finding in audit():
+            if finding.faults:
+                faults[finding.rule] = finding.examples
+    except Exception as error:  # whatever stopped it, the books are not proven
+        faults["The audit runs to its end"] = [f"{type(error).__name__}: {error}".strip()]
+    if faults:
+        # The logger first, since the database may be what failed.
+        logging.getLogger(AUDIT_FAILED).error("The audit failed: %s", faults)
         events.log(AUDIT_FAILED, "nightly audit", detail=faults)
-        logging.getLogger(AUDIT_FAILED).error("The books are wrong: %s", faults)
