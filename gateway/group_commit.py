@@ -9,12 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import msgspec
-from django.db import InterfaceError, OperationalError, connection
+from django.db import connection
 
 from billing import metrics
 from billing.answers import Answer
 from common import db
 from common.errors import InternalError, Refusal, Unavailable
+from common.outages import as_outage
+from gateway.priority import gateway_load
+from gateway.storage import storage
 
 logger = logging.getLogger(__name__)
 
@@ -67,11 +70,13 @@ class GroupCommit:
                 await self._gather()
                 batch = self._take(MAX_BATCH)
                 requests = [request for waiter in batch for request in waiter.requests]
+                began = time.monotonic()
                 running = asyncio.wrap_future(self._thread.submit(self._run, requests))
                 while not (await asyncio.wait([running], timeout=DEADLINE_SECONDS))[0]:
                     # The database has gone silent. Callers must not hang with it, and resending is always safe.
                     stalled, batch = batch + self._take(MAX_WAITING), []
                     self._deliver(stalled, _refuse_all(Unavailable(), sum(len(each.requests) for each in stalled)))
+                gateway_load.add(time.monotonic() - began)
                 self._deliver(batch, running.result())
                 self._expected = min(len(requests) + self._waiting, MAX_BATCH)
         finally:
@@ -114,13 +119,14 @@ class GroupCommit:
                 # Half the usual: a row lock can mean two waits, for other waiters and then for its holder.
                 db.run("SET lock_timeout = '1s'")
             return self._work(requests)
-        except (OperationalError, InterfaceError) as error:
-            logger.warning("Database unavailable: %s", error)
-            connection.close()
-            return _refuse_all(Unavailable(), len(requests))
         except Unavailable as refusal:
             return _refuse_all(refusal, len(requests))
-        except Exception:
+        except Exception as error:
+            if outage := as_outage(error):
+                if not storage.learn_from(error):
+                    logger.warning("Database unavailable: %s", error)
+                connection.close()
+                return _refuse_all(outage, len(requests))
             if len(requests) > 1:  # so that one request cannot fail its neighbours
                 return [answer for request in requests for answer in self._run([request])]
             logger.exception("Unexpected failure in %s", self._name)

@@ -8,24 +8,20 @@ from accounts.tokens import TOKEN_CACHE_SECONDS, bearer, identify
 from billing.answers import Answer, Authorization, BatchResult, BatchResults, Bill, Receipt, Release
 from billing.authorization import authorize_many, hold_many, release_many
 from billing.quoting import quote_many
-from billing.requests import AuthorizeRequest, BatchRequest, QuoteRequest, ReleaseRequest, SettleRequest, read_call
+from billing.requests import AuthorizeRequest, BatchRequest, QuoteRequest, ReleaseRequest, SettleRequest
 from billing.settlement import settle_many
 from common import json
 from common.credentials import GATEWAY, OPERATOR
-from common.errors import Forbidden, Refusal, Unauthenticated
+from common.errors import Forbidden, Unauthenticated
+from gateway.batches import read_batch
 from gateway.group_commit import GroupCommit
+from gateway.storage import storage
 from pricing.pricebook import current_pricebook
 
 ROLES = (GATEWAY, OPERATOR)
 MAX_CACHED_TOKENS = 1000
 
-
-class Route(NamedTuple):
-    request: type
-    read: Callable[[bytes], Any]
-    handle: Callable[[Any], Awaitable[list[Answer]]]
-    answer: type
-    summary: str
+Answers = Awaitable[list[Answer]]
 
 
 class Gateway:
@@ -40,31 +36,27 @@ class Gateway:
         self._health = GroupCommit("health", _check_health)
         self._trusted_until: dict[bytes, float] = {}
 
-        def read(request: type) -> Callable[[bytes], Any]:
-            return json.decoder(request, check_nesting=request is not BatchRequest)  # its calls are checked one by one
+    def authorize(self, request: AuthorizeRequest) -> Answers:
+        storage.require_writable()
+        return (self._authorizations if request.hold is None else self._holds).submit([request])
 
-        self.routes = {
-            f"/api/v1/{path}": Route(request, read(request), handle, answer, summary)
-            for path, request, handle, answer, summary in (
-                (
-                    "authorize",
-                    AuthorizeRequest,
-                    self._authorize,
-                    Authorization,
-                    "Ask before a call, and hold money for it",
-                ),
-                ("release", ReleaseRequest, _alone(self._releases), Release, "End the hold of a call that failed"),
-                ("settle", SettleRequest, _alone(self._settles), Receipt, "Charge for a call, once"),
-                (
-                    "settle/batch",
-                    BatchRequest,
-                    self._settle_batch,
-                    BatchResults,
-                    "Settle many calls; a bad one fails alone",
-                ),
-                ("quote", QuoteRequest, _alone(self._quotes), Bill, "Price a call and record nothing"),
-            )
-        }
+    def release(self, request: ReleaseRequest) -> Answers:
+        return self._releases.submit([request])
+
+    def settle(self, call: SettleRequest) -> Answers:
+        return self._settles.submit([call])
+
+    async def settle_batch(self, batch: list[SettleRequest | Answer]) -> list[Answer]:
+        calls = [call for call in batch if isinstance(call, SettleRequest)]
+        settled = await self._settles.submit(calls) if calls else []
+        if settled and all(answer.status == 503 for answer in settled):
+            return settled[:1]
+        in_order = iter(settled)
+        answers = [call if isinstance(call, Answer) else next(in_order) for call in batch]
+        return [Answer(200, BatchResults([BatchResult(answer.status, answer.body) for answer in answers]))]
+
+    def quote(self, request: QuoteRequest) -> Answers:
+        return self._quotes.submit([request])
 
     def trusts(self, authorization: bytes) -> bool:
         return self._trusted_until.get(authorization, 0) > time.monotonic()
@@ -81,6 +73,12 @@ class Gateway:
         return None
 
     async def health(self) -> Answer:
+        answer = await self.ask_database()
+        storage.require_writable()
+        return answer
+
+    async def ask_database(self) -> Answer:
+        """200 if the database answers at all. `storage` learns whether it also stores."""
         return (await self._health.submit([None]))[0]
 
     async def close(self) -> None:
@@ -88,29 +86,30 @@ class Gateway:
             if isinstance(queue, GroupCommit):
                 await queue.close()
 
-    def _authorize(self, request: AuthorizeRequest) -> Awaitable[list[Answer]]:
-        return (self._authorizations if request.hold is None else self._holds).submit([request])
 
-    async def _settle_batch(self, batch: BatchRequest) -> list[Answer]:
-        read = [_read_or_refuse(bytes(call)) for call in batch.calls]
-        calls = [call for call in read if isinstance(call, SettleRequest)]
-        settled = await self._settles.submit(calls) if calls else []
-        if settled and all(answer.status == 503 for answer in settled):
-            return settled[:1]
-        in_order = iter(settled)
-        answers = [call if isinstance(call, Answer) else next(in_order) for call in read]
-        return [Answer(200, BatchResults([BatchResult(answer.status, answer.body) for answer in answers]))]
+class Route(NamedTuple):
+    summary: str
+    request: type
+    answer: type
+    read: Callable[[bytes], Any]
+    handle: Callable[[Gateway, Any], Answers]
 
 
-def _alone(queue: GroupCommit) -> Callable[[Any], Awaitable[list[Answer]]]:
-    return lambda request: queue.submit([request])
+def _route(summary: str, request: type, answer: type, handle: Callable[[Gateway, Any], Answers]) -> Route:
+    return Route(summary, request, answer, json.decoder(request), handle)
 
 
-def _read_or_refuse(body: bytes) -> SettleRequest | Answer:
-    try:
-        return read_call(body)
-    except Refusal as refusal:
-        return Answer.refusing(refusal)
+ROUTES = {
+    "/api/v1/authorize": _route(
+        "Ask before a call, and hold money for it", AuthorizeRequest, Authorization, Gateway.authorize
+    ),
+    "/api/v1/release": _route("End the hold of a call that failed", ReleaseRequest, Release, Gateway.release),
+    "/api/v1/settle": _route("Charge for a call, once", SettleRequest, Receipt, Gateway.settle),
+    "/api/v1/settle/batch": Route(
+        "Settle many calls; a bad one fails alone", BatchRequest, BatchResults, read_batch, Gateway.settle_batch
+    ),
+    "/api/v1/quote": _route("Price a call and record nothing", QuoteRequest, Bill, Gateway.quote),
+}
 
 
 def _check_tokens(secrets: Sequence[str]) -> list[Answer]:
@@ -122,4 +121,5 @@ def _check_tokens(secrets: Sequence[str]) -> list[Answer]:
 
 def _check_health(requests: Sequence[None]) -> list[Answer]:
     current_pricebook()
+    storage.probe()
     return [Answer(200, {"status": "ok"})] * len(requests)

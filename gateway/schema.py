@@ -5,12 +5,13 @@ from typing import Any
 from billing.answers import Receipt
 from billing.requests import BatchRequest, SettleRequest
 from common.api.schema import REFUSED, json_content, json_schema
-from gateway.routes import ROLES, Gateway
+from common.errors import ErrorBody
+from gateway.routes import ROLES, ROUTES
 
 
 def add_gateway_routes(result: dict[str, Any], **others: Any) -> dict[str, Any]:
     paths = {}
-    for path, route in Gateway().routes.items():
+    for path, route in ROUTES.items():
         body = json_schema(route.request)
         if route.request is BatchRequest:
             body["properties"]["calls"]["items"] = json_schema(SettleRequest)
@@ -27,6 +28,9 @@ def add_gateway_routes(result: dict[str, Any], **others: Any) -> dict[str, Any]:
             "responses": responses | REFUSED,
         }
         paths[path] = {"post": operation}
-    health = {"200": json_content(dict[str, str], "Calls can be settled.")} | REFUSED
+    health = {
+        "200": json_content(dict[str, str], "Calls can be settled."),
+        "503": json_content(ErrorBody, "They cannot."),
+    }
     paths["/healthz"] = {"get": {"operationId": "health", "tags": ["gateway"], "responses": health}}
     return result | {"paths": paths | result["paths"]}

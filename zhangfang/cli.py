@@ -1,5 +1,6 @@
 """The command line: the commands that run processes, and every Django command with its servers provided."""
 
+import errno
 import ipaddress
 import os
 import shlex
@@ -52,6 +53,10 @@ def main() -> None:
             _manage(command, arguments)
     except SetupError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit(f"Error: Disk full: {error}. Free some space.")
 
 
 def _parse(command: str, arguments: list[str]) -> Namespace:
@@ -142,8 +147,9 @@ def _run_django(line: list[str], migrate: bool = False) -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line, get_commands
-    from django.db import OperationalError
+    from django.db import DatabaseError
 
+    from zhangfang.database import explain
     from zhangfang.schema import migrate_if_behind
 
     try:
@@ -151,7 +157,8 @@ def _run_django(line: list[str], migrate: bool = False) -> None:
         if migrate and line[1] in get_commands():
             migrate_if_behind()
         execute_from_command_line(line)
-    except (ImproperlyConfigured, OperationalError) as error:
-        if "--traceback" in line:
+    except (ImproperlyConfigured, DatabaseError) as error:
+        cause = explain(error) if isinstance(error, DatabaseError) else str(error)
+        if not cause or "--traceback" in line:
             raise
-        raise SetupError(error) from error
+        raise SetupError(cause) from error

@@ -1,30 +1,39 @@
 """Changing the schema safely while other machines start up or serve."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from django.core.management import call_command
-from django.db import connection
+from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from zhangfang.database import require_suitable_database
+
 SCHEMA_LOCK = 0x7A68616E67  # "zhang"; any number will do that no other advisory lock uses.
+TIMEOUTS = ("lock_timeout", "statement_timeout", "idle_in_transaction_session_timeout")
 
 
 @contextmanager
 def schema_lock() -> Iterator[None]:
-    """Take turns with other machines, and wait for table locks for as long as it takes. May be nested."""
+    """Take turns with other machines, and lift every timeout: an upgrade takes as long as it takes. May be nested."""
+    require_suitable_database()
     with connection.cursor() as cursor:
-        cursor.execute("SHOW lock_timeout")
-        [usual_timeout] = cursor.fetchone()
-        cursor.execute("SET lock_timeout = 0")
-        cursor.execute("SELECT pg_advisory_lock(%s)", [SCHEMA_LOCK])
+        cursor.execute("SELECT name, setting FROM pg_settings WHERE name = ANY(%s)", [list(TIMEOUTS)])
+        usual_timeouts = cursor.fetchall()
+        cursor.execute("; ".join(f"SET {name} = 0" for name in TIMEOUTS))
+        cursor.execute("SELECT pg_try_advisory_lock(%s)", [SCHEMA_LOCK])
+        if not cursor.fetchone()[0]:
+            print("Waiting for another process to finish setting up the database ...", file=sys.stderr)
+            cursor.execute("SELECT pg_advisory_lock(%s)", [SCHEMA_LOCK])
     try:
         yield
     finally:
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT pg_advisory_unlock(%s), set_config('lock_timeout', %s, false)", [SCHEMA_LOCK, usual_timeout]
-            )
+        # A connection that is lost has let go already, and its error must not hide the first.
+        with suppress(Error), connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [SCHEMA_LOCK])
+            for name, value in usual_timeouts:
+                cursor.execute("SELECT set_config(%s, %s, false)", [name, value])
 
 
 def migrate_if_behind() -> None:

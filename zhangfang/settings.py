@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "sales.redemption",
     "notices",
     "imports",
+    "gateway",
     "console",
     "zhangfang",
     "pgtrigger",
@@ -88,9 +89,8 @@ WHITENOISE_USE_FINDERS = True
 
 # Each thread keeps its connection. Threads are few and fixed, so this is a pool that never makes a caller wait.
 DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+# zhangfang/database.py has what each connection then sets for itself.
 DATABASES["default"]["OPTIONS"] = {
-    # Whatever the server's default, an answered settle is on disk. No lock is waited for, or held idle, for long.
-    "options": "-c synchronous_commit=on -c lock_timeout=2s -c idle_in_transaction_session_timeout=60s -c jit=off",
     "connect_timeout": 3,
     "tcp_user_timeout": 10_000,
     "keepalives_idle": 10,

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import IO, Any
 
 from django.core.exceptions import SuspiciousOperation
-from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
@@ -16,6 +15,7 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
 from common import errors, json
+from common.outages import as_outage
 
 logger = logging.getLogger(__name__)
 _read_object = json.decoder(dict[str, Any])
@@ -76,9 +76,9 @@ def _as_refusal(error: Exception, view: Any) -> errors.Refusal:
             return errors.Throttled(str(error))
         case SuspiciousOperation():
             return errors.Invalid(str(error))
-        case OperationalError() | InterfaceError():
-            logger.warning("Database unavailable: %s", error)
-            return errors.Unavailable()
+    if outage := as_outage(error):
+        logger.warning("Database unavailable: %s", error)
+        return outage
     logger.error("Unexpected failure", exc_info=error)
     return errors.InternalError()
 

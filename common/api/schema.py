@@ -28,7 +28,11 @@ def json_content(shape: Any, description: str) -> dict[str, Any]:
     return {"description": description, "content": {"application/json": {"schema": json_schema(shape)}}}
 
 
-REFUSED = {"default": json_content(ErrorBody, "The request was refused, and no money moved.")}
+REFUSED = {
+    "4XX": json_content(ErrorBody, "The request was refused, and no money moved."),
+    "503": json_content(ErrorBody, "The outcome is unknown: money may have moved. Send the same request again."),
+    "default": json_content(ErrorBody, "The server failed, and the outcome is unknown."),
+}
 
 
 class StructExtension(OpenApiSerializerExtension):

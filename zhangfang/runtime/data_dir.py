@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from zhangfang.runtime.errors import SetupError
 
 # A unix socket's path is limited to about 100 bytes, and ours also stand unescaped in URLs.
 SOCKET_DIRECTORY = re.compile(r"[A-Za-z0-9_./-]{1,70}")
+LEAST_FREE_BYTES = 16 * 2**20  # One file of PostgreSQL's write-ahead log.
 
 
 class DataDir:
@@ -39,6 +41,10 @@ class DataDir:
         if self.private.stat().st_uid != os.geteuid():
             raise SetupError(f"{self.private} belongs to another user. Run the command as that user.")
         self.private.chmod(0o700)  # A copy of the directory may have lost its mode.
+
+    def require_room(self) -> None:
+        if (free := shutil.disk_usage(self.private).free) < LEAST_FREE_BYTES:
+            raise SetupError(f"Disk full: {free // 2**20} MiB is left for {self.root}. Free some space.")
 
     def link_sockets(self) -> None:
         if self.sockets == self.private:

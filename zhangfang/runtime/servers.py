@@ -51,9 +51,9 @@ class Server(ABC):
 
     def start_and_wait(self) -> None:
         # One that is running may be on its way down, if its last user was killed a moment ago.
-        wait_until(lambda: not self.running or self.answers(), START_SECONDS)
+        wait_until(self._is_up_or_gone, START_SECONDS)
         self.start_if_stopped()
-        wait_until(lambda: not self.running or self.answers(), START_SECONDS)
+        wait_until(self._is_up_or_gone, START_SECONDS)
         if not self.answers():
             last_lines = "\n".join(self.log.read_text(errors="replace").splitlines()[-10:])
             raise SetupError(f"{self.name} did not start. The end of {self.log}:\n{last_lines}")
@@ -65,6 +65,12 @@ class Server(ABC):
     def wait_until_stopped(self) -> None:
         wait_until(lambda: not self.running, STOP_SECONDS)
         self._reap()
+
+    def _is_up_or_gone(self) -> bool:
+        if self.running and self.answers():
+            return True
+        self.data.require_room()  # Without it a server neither starts nor gives up.
+        return not self.running
 
     def _reap(self) -> None:
         if self._child:

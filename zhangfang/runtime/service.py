@@ -16,6 +16,7 @@ from zhangfang.runtime.supervisor import Program, Supervisor
 DEFAULT_WEB_WORKERS = 2
 MAX_WEB_WORKERS = 8  # Each may hold 19 of the private database's 200 connections.
 WORKER_THREADS = 4
+METRICS_FILE_BYTES = 2**18  # Room for about 1,500 series.
 CELERY = ["-m", "celery", "--quiet", "--app", "zhangfang.celery:app"]
 # Django's checks would load every page and route. Celery's warning about root concerns pickles, and we send JSON.
 CELERY_ENVIRONMENT = {"CELERY_SKIP_CHECKS": "1", "PYTHONWARNINGS": "ignore:You're running the worker"}
@@ -59,8 +60,11 @@ def _start_web(supervisor: Supervisor, options: Namespace, metrics_dir: Path) ->
     shutil.rmtree(metrics_dir, ignore_errors=True)
     metrics_dir.mkdir()
     for number in range(1, options.workers + 1):
-        # Each counts in a file of its own in that directory, and /metrics adds them up.
-        arguments = ["-m", "zhangfang.web", options.host, str(options.port)]
+        # Each counts in files of its own, and /metrics adds them up. They are written out now, since a process
+        # is killed when it touches a mapped page for which the disk has no room.
+        for kind in "counter", "histogram":
+            (metrics_dir / f"{kind}_{number}.db").write_bytes(bytes(METRICS_FILE_BYTES))
+        arguments = ["-m", "zhangfang.web", options.host, str(options.port), str(number)]
         supervisor.start(Program(f"web worker {number}", arguments, {"PROMETHEUS_MULTIPROC_DIR": str(metrics_dir)}))
     supervisor.watch(until=lambda: _is_healthy(host, options.port))
     print(f"Zhangfang is ready at {url} (Ctrl-C stops it)", flush=True)

@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -66,7 +67,9 @@ class Supervisor:
             child.kill()
 
     def _revive_server(self, server: Server) -> None:
-        with server.data.lock("servers"):
+        # Neither a command that holds the lock nor a full disk may keep us from the other processes.
+        with suppress(OSError), server.data.lock("servers", wait=False):
+            server.data.link_sockets()  # Cleaners of the temporary folder remove the link.
             if not server.running and self._may_restart(server.name):
                 server.start_if_stopped()
 
@@ -74,5 +77,6 @@ class Supervisor:
         if time.monotonic() < self._restarted_at.get(name, float("-inf")) + RESTART_GAP_SECONDS:
             return False
         self._restarted_at[name] = time.monotonic()
-        print(f"{name} has stopped; starting it again.", file=sys.stderr, flush=True)
+        with suppress(OSError):  # The log may lie on the disk that has filled up.
+            print(f"{name} has stopped; starting it again.", file=sys.stderr, flush=True)
         return True
