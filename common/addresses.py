@@ -1,4 +1,4 @@
-from ipaddress import IPv6Network, ip_address
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 
 from django.http import HttpRequest
 
@@ -7,13 +7,14 @@ def client_ip(request: HttpRequest) -> str:
     """Where a request came from."""
     peer = request.META.get("REMOTE_ADDR", "")
     try:
-        address = ip_address(peer)
-        # A private peer is the operator's proxy. The last entry is the proxy's own; earlier ones are the client's word.
-        if address.is_private and (forwarded := request.headers.get("X-Forwarded-For")):
-            address = ip_address(forwarded.rpartition(",")[2].strip())
+        address = _parse(peer)
+        # A peer that the internet cannot reach is the operator's proxy, or a cloud's load balancer in 100.64.0.0/10.
+        # The last entry is the proxy's own; earlier ones are the client's word.
+        if not address.is_global and (forwarded := request.headers.get("X-Forwarded-For")):
+            address = _parse(forwarded.rpartition(",")[2].strip())
     except ValueError:
         return peer
-    return str(getattr(address, "ipv4_mapped", None) or address)
+    return str(address)
 
 
 def client_address(request: HttpRequest) -> str:
@@ -23,3 +24,8 @@ def client_address(request: HttpRequest) -> str:
         return str(IPv6Network((ip, 64), strict=False))
     except ValueError:
         return ip
+
+
+def _parse(text: str) -> IPv4Address | IPv6Address:
+    address = ip_address(text)
+    return getattr(address, "ipv4_mapped", None) or address

@@ -116,7 +116,9 @@ class Connection(HttpToolsProtocol):
 
     def _sender_is_overdue(self, now: float) -> bool:
         if self._request_began is None:
-            return False  # between requests Uvicorn's own timer runs
+            # Uvicorn times the wait for the next request, but not after a body that outlasted its refusal.
+            is_untimed = not self._is_answering and self.timeout_keep_alive_task is None
+            return is_untimed and now - self._heard_at > self.timeout_keep_alive
         if not self._is_in_body:
             return not self._is_answering and now - self._request_began > HEADER_SECONDS
         if self.flow.read_paused:

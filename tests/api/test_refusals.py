@@ -86,6 +86,17 @@ def test_a_call_nested_too_deep_fails_alone_in_a_batch(site):
     assert [result["status"] for result in results] == [400, 200]
 
 
+@pytest.mark.parametrize("value", [b'"\\ud800"', b'"\\uDC00 tail"', b"NaN", b"Infinity", b"-Infinity", b'"\xff"'])
+def test_a_value_that_json_forbids_fails_its_own_call_alone_in_a_batch(site, value):
+    site.account("alice", "1")
+    name = "NaN, Infinity and 😀"  # which must reach the books as it was sent
+    first, bad, last = (json.dumps(site.call("alice", request_id=each)).encode() for each in (name, "bad", "last"))
+    bad = bad[:-1] + b', "usage": {"prompt_tokens": 1, "note": %s}}' % value
+    results = site.ok("POST", "/settle/batch", b'{"calls": [%s, %s, %s]}' % (first, bad, last))["results"]
+    assert [result["status"] for result in results] == [200, 400, 200]
+    assert {call["request_id"] for call in site.rows("/calls")} == {name, "last"}
+
+
 def test_endless_headers_are_cut_off(site):
     with socket.create_connection((site.http.base_url.host, site.http.base_url.port), 5) as link:
         link.sendall(b"GET /healthz HTTP/1.1\r\nPadding: ")
