@@ -14,7 +14,6 @@ from io import BytesIO
 from django.core import signals
 from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
-from django.db import connection
 from django.http import FileResponse, HttpRequest, HttpResponseBase
 
 from common.errors import Throttled, Unavailable
@@ -22,6 +21,7 @@ from common.outages import as_outage
 from gateway.messages import IS_DOWNLOAD, Message, Receive, Send
 from gateway.priority import YieldingThreads
 from gateway.refusals import refusing
+from gateway.storage import storage
 
 logger = logging.getLogger(__name__)
 
@@ -71,12 +71,11 @@ class DjangoBridge(BaseHandler):
         return super().process_exception_by_middleware(exception, request)
 
     def _respond(self, scope: Message, body: bytes) -> tuple[HttpRequest, HttpResponseBase]:
+        storage.drop_stale_connection()
         signals.request_started.send(type(self), scope=scope)
         request = ASGIRequest(scope, BytesIO(body))
         request.META["CONTENT_LENGTH"] = str(len(body))  # a chunked request states none
         response = self.get_response(request)
-        if response.status_code >= 500:
-            connection.close()  # it may lead to a standby, and the next to the new primary
         if not response.streaming:
             response.close()
         return request, response

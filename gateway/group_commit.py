@@ -114,6 +114,7 @@ class GroupCommit:
 
     def _run(self, requests: Sequence[Any]) -> list[Answer]:
         try:
+            storage.drop_stale_connection()
             if connection.connection is None:
                 db.only_use_indexes()
                 # Half the usual: a row lock can mean two waits, for other waiters and then for its holder.

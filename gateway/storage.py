@@ -1,6 +1,7 @@
 """Whether the database can store a settlement. A gateway that is told to go on while it cannot serves for nothing."""
 
 import logging
+import threading
 import time
 from contextlib import suppress
 
@@ -24,6 +25,8 @@ class Storage:
     def __init__(self) -> None:
         self._problem: str | None = None
         self._failed_at = self._probed_at = float("-inf")
+        self._recoveries = 0
+        self._thread = threading.local()
 
     def require_writable(self) -> None:
         if problem := self._problem:
@@ -54,7 +57,13 @@ class Storage:
             connection.close()  # the next may reach a new primary
         if self._problem and time.monotonic() - self._failed_at > DISTRUST_SECONDS:
             logger.warning("The database stores again.")
-            self._problem = None
+            self._problem, self._recoveries = None, self._recoveries + 1
+
+    def drop_stale_connection(self) -> None:
+        """This thread's connection, if it dates from an outage, may still lead to the standby."""
+        if getattr(self._thread, "recoveries", 0) != self._recoveries:
+            self._thread.recoveries = self._recoveries
+            connection.close()
 
 
 storage = Storage()

@@ -124,9 +124,10 @@ def test_a_worker_that_is_started_again_counts_on_in_files_that_already_have_the
 
 def test_a_shutdown_waits_for_no_download_or_upload(site):
     site.superuser.execute("""
-        INSERT INTO ledger_event SELECT (jsonb_populate_record(event, jsonb_build_object(
-            'id', 1000000 + n, 'detail', jsonb_build_object('note', repeat('x', 10000))))).*
-        FROM (SELECT * FROM ledger_event LIMIT 1) event, generate_series(1, 3000) n
+        INSERT INTO ledger_event SELECT copy.* FROM ledger_event event,
+        generate_series(1, 3000) n, jsonb_populate_record(
+            event, jsonb_build_object('id', 1000000 + n, 'detail', jsonb_build_object('note', repeat('x', 10000)))
+        ) copy WHERE event.id = 1
     """)
     with site.operator.stream("GET", "/events.csv") as download, socket.socket() as upload:
         pieces = download.iter_bytes()
