@@ -12,8 +12,8 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.text import capfirst
+from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
 
 from backoffice.base import (
     Column,
@@ -182,7 +182,7 @@ class ReviewAll(FilteredAction):
     def preview(self, form: ReviewForm) -> Preview:
         sums = self.rows().aggregate(calls=Count("*"), micro=Sum("amount_micro"), newest=Max("pk"))
         if not sums["calls"]:
-            raise Invalid(_("No overdraw that matches is waiting for review."))
+            raise Invalid(gettext("No overdraw that matches is waiting for review."))
         figures = [Figure(_("calls"), f"{sums['calls']:,}"), Figure(_("total"), yuan(sums["micro"]))]
         return Preview([Figures(figures)], pinned=sums["newest"])  # later overdraws are left for the next look
 

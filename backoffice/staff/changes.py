@@ -33,7 +33,7 @@ def changes_between(before: State, after: State) -> dict[str, Any]:
     return changes
 
 
-class FreshForm(forms.ModelForm):  # type: ignore[type-arg]
+class FreshForm(forms.ModelForm):
     """Refuses to save a row that has changed since the form was opened."""
 
     opened_on = forms.CharField(widget=forms.HiddenInput, required=False)
