@@ -1,42 +1,21 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import Count, Min, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from backoffice.base import ActionPage, Column, PeriodFilter, ReadOnlyAdmin, Table, badge, count_up_to, link, url_of
+from backoffice.base import Column, ReadOnlyAdmin, Table, badge, count_up_to, link, url_of
 from backoffice.base.blocks import ROWS_A_PAGE
 from backoffice.base.columns import MAX_ROWS_TOTALLED, account_column
+from backoffice.calls.parked_actions import ParkedFilter, SettleParked
 from billing.models import ParkedCall
-from billing.parked import settle_parked
 from common.errors import NoExchangeRate, UnknownModel
-from common.forms import IdField
 from pricing.models import ExchangeRate, PricedModel
 from pricing.pricebook import current_pricebook
 
 CAUSES = {UnknownModel.code: _("The model has no price"), NoExchangeRate.code: _("No exchange rate")}
-
-
-class ParkedFilter(PeriodFilter):
-    time_field = "occurred_at"
-
-    account = IdField(label=_("account"))
-    model = IdField(label=_("model"))
-
-
-class SettleParked(ActionPage):
-    slug, title, icon = "settle", _("Settle parked calls"), "play_arrow"
-    intro = _(
-        "Each call that has a price now is charged as of its own time. A gateway's resend never charges it again."
-    )
-    permission = "billing.change_parkedcall"
-
-    def perform(self, form: forms.Form) -> str:
-        outcome = settle_parked(ParkedCall.objects.all(), self.actor)
-        return _("Settled: %(settled)d. Still parked: %(still_parked)d.") % outcome._asdict()
 
 
 @admin.register(ParkedCall)

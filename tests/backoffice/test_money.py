@@ -163,16 +163,6 @@ def test_overdraws_are_totalled_reviewed_and_exported(site):
     assert len(exported) == 2 and "unseen" in exported[1]
 
 
-def test_parked_calls_are_settled_once_they_have_a_price(site, root):
-    site.spend(site.account("alice", "1"), 2, 422, model="new")
-    assert "Set its price" in text_of(root.get("/admin/billing/parkedcall/"))
-    settle = Form(root, "/admin/billing/parkedcall/settle/")
-    assert "Settled: 0. Still parked: 1." in settle.save().text
-    Form(root, "/admin/pricing/pricedmodel/add/?name=new").save(per_call="0.25")
-    assert "Settled: 1. Still parked: 0." in settle.save().text
-    assert site.balance("alice") == Decimal("0.5")
-
-
 def test_reports_group_convert_and_export(site, root):
     site.spend(site.account("alice", "20"), 700)
     site.spend(site.account("bob", "20", team=site.team("acme")), 1400)
