@@ -4,6 +4,7 @@ from typing import Any
 
 import psycopg
 from django.db import DatabaseError, OperationalError, connection
+from django.db.migrations.exceptions import MigrationSchemaMissing
 from psycopg.errors import InsufficientPrivilege, InvalidSchemaName
 
 from common.outages import why_nothing_can_be_stored
@@ -51,10 +52,9 @@ def require_suitable_database() -> None:
 
 def explain(error: DatabaseError) -> str | None:
     """The cause, if it lies in the server's state or set-up and a traceback would only hide it."""
-    original: BaseException | None = error
-    while original and not isinstance(original, psycopg.Error):
-        original = original.__cause__ or original.__context__
-    if isinstance(original, InsufficientPrivilege | InvalidSchemaName):
+    if isinstance(error, MigrationSchemaMissing) and isinstance(error.__context__, DatabaseError):
+        error = error.__context__
+    if isinstance(original := error.__cause__, InsufficientPrivilege | InvalidSchemaName):
         return (
             f"PostgreSQL says: {original.diag.message_primary}. The role in DATABASE_URL must own the database "
             "and its tables. As a superuser, run: ALTER DATABASE name OWNER TO role"

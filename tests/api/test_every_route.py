@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from unittest import SkipTest
+from urllib.parse import urlencode
 
 import pytest
 import schemathesis
@@ -14,6 +15,9 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
+from gateway.routes import Gateway
+
+ANY_PERIOD = {"from": "2020-01-01", "to": "2099-01-01"}
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "8"))
 GATEWAYS = {f"POST /{path}" for path in ("authorize", "release", "settle", "settle/batch", "quote")}
 CUSTOMERS_ALONE = {"GET /me", "PATCH /me", "POST /me/redeem", "GET /me/plans", "POST /me/purchases"}
@@ -80,27 +84,72 @@ def test_each_route_admits_only_its_own_kinds_of_credential(site, routes):
             assert status in ((200, 400, 404) if route in its_routes else (403,)), route
 
 
-def test_a_customer_reaches_nothing_of_anothers(site):
+def customers_reads(document):
+    """Each GET under /api/v1 that the document opens to customers."""
+    return {
+        f"GET {path.removeprefix('/api/v1')}": item["get"]
+        for path, item in document["paths"].items()
+        if path.startswith("/api/v1") and re.search(r"For: .*customer", item.get("get", {}).get("description", ""))
+    }
+
+
+def questions_about(operation, theirs):
+    """The plain question, and one for each parameter that can name something of another's."""
+    parameters = {each["name"]: each for each in operation.get("parameters", []) if each["in"] == "query"}
+    plain = {name: ANY_PERIOD[name] for name, each in parameters.items() if each.get("required")}
+    yield None, plain
+    for name in sorted(parameters.keys() & theirs.keys()):
+        yield name, plain | {name: theirs[name]}
+
+
+def test_a_customer_reaches_nothing_of_anothers(site, document):
     site.ok("PATCH", "/site", {"rebate_rate": "0.1"})
     site.account("theirs", "7.77", team=site.team("acme"))
     site.spend(site.account("theirs-too", "1", inviter="theirs"), trace_id="theirs")
-    their_key = site.key("theirs")["id"]
-    site.spend("theirs", request_id="theirs", key_id=their_key)
+    their_key = site.key("theirs")
+    site.spend("theirs", request_id="theirs", key_id=their_key["id"], channel="north")
     site.catch_up()
     mine = site.key(site.account("alice", team="acme"))["key"]
-    for route in SHARED:
-        method, path = fill(route, "theirs")
-        for query in "", "team=acme", "request_id=theirs", "trace_id=theirs", f"key_id={their_key}", "group_by=account":
-            assert not re.search("theirs|7.77|charge\\b", site.send(method, f"{path}?{query}", token=mine).text), (
-                route,
-                query,
-            )
-        if "{" in route:
-            assert site.refused(method, path, token=mine)[0] == 404
-        elif method == "PUT":
-            assert site.refused(method, path, {"account": "theirs", "threshold": None}, token=mine)[0] == 404
-        else:
-            assert site.refused(method, f"{path}?account=theirs", token=mine)[0] == 404
+    theirs = dict.fromkeys(("account", "request_id", "trace_id"), "theirs")
+    theirs |= {"team": "acme", "key_id": their_key["id"], "channel": "north", "group_by": "account"}
+    secret, shown_to_them = re.compile(r"theirs|7\.7[67]"), set()
+
+    reads = customers_reads(document)
+    assert reads.keys() == {route for route in SHARED | CUSTOMERS_ALONE if route.startswith("GET")}
+    for route, operation in reads.items():
+        in_path = [each["schema"]["type"] for each in operation.get("parameters", []) if each["in"] == "path"]
+        _, path = fill(route, str(their_key["id"]) if "integer" in in_path else "theirs")
+        for name, query in questions_about(operation, theirs):
+            address = f"{path}?{urlencode(query)}"
+            answer = site.send("GET", address, token=mine)
+            if answer.status_code == 200:
+                assert not secret.search(answer.text), address
+                assert name != "account" and "{" not in route, address
+            elif answer.status_code == 400:
+                # Only the refusal of this very filter counts. Any other 400 means that the question was never put.
+                assert name and "Only an operator" in answer.text, (address, answer.text)
+            else:
+                assert answer.status_code == 404 and (name or "{" in route), (address, answer.text)
+            if secret.search(site.send("GET", address, token=their_key["key"]).text):
+                shown_to_them.add(route)
+
+    # The same questions do find it all when its owner asks.
+    assert {"GET /me", "GET /calls", "GET /calls.csv", "GET /calls/{request_id}", "GET /statement"} <= shown_to_them
+    assert site.refused("PUT", "/balance-alerts", {"account": "theirs", "threshold": None}, token=mine)[0] == 404
+
+
+def test_the_document_does_not_promise_that_a_503_moved_no_money(document):
+    for path in "/api/v1/settle", "/api/v1/topups":
+        responses = document["paths"][path]["post"]["responses"]
+        described = {status: each["description"] for status, each in responses.items()}
+        assert [status for status in described if "no money moved" in described[status]] == ["4XX"]
+        assert "unknown" in described["503"]
+
+
+def test_making_the_document_starts_no_gateway(monkeypatch, tmp_path):
+    monkeypatch.setattr(Gateway, "__init__", None)
+    call_command("spectacular", f"--file={tmp_path / 'schema'}")
+    assert "/api/v1/settle/batch" in (tmp_path / "schema").read_text()
 
 
 def test_generated_requests_get_no_server_error_and_answers_match_the_document(site, document, subtests):

@@ -58,7 +58,7 @@ def test_a_long_upgrade_shows_its_progress_outlasts_the_timeouts_and_can_be_inte
         psycopg.connect(url, autocommit=True) as link,
         Installation(tmp_path, DATABASE_URL=url, PYTHONPATH=str(tmp_path), **APART) as site,
     ):
-        site.run("migrate", "contenttypes")
+        site.run("migrate")
         site.environment["DJANGO_SETTINGS_MODULE"] = "newer"
         link.execute(f"ALTER DATABASE {link.info.dbname} SET statement_timeout = '2s'")
         link.execute("SELECT pg_advisory_lock(7)")

@@ -48,3 +48,9 @@ def test_a_command_does_not_wait_for_a_server_that_a_full_disk_has_silenced(redi
     with pytest.raises(SetupError, match="Disk full"), using(redis.data, [Redis(redis.data)]):
         pass
     assert not redis.data.is_locked("servers")
+
+
+def test_a_command_that_fails_on_a_full_disk_says_so(redis, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=0))
+    with pytest.raises(SetupError, match="Disk full"), using(redis.data, [Redis(redis.data)]):
+        raise SetupError("could not write init file")

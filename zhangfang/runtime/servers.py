@@ -89,6 +89,9 @@ def using(data: DataDir, servers: Sequence[Server]) -> Iterator[None]:
             for server in servers:
                 server.start_and_wait()
         yield
+    except SetupError:
+        data.require_room()  # PostgreSQL's own words for a full disk may be just "could not write init file".
+        raise
     finally:
         with data.lock("servers"):
             membership.close()
