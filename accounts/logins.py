@@ -13,6 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.emails import accounts_at
 from accounts.models import Account, Login, SignInLink, new_stamp
 from accounts.throttle import attempts
 from accounts.tokens import hashed
@@ -60,11 +61,12 @@ def use_link(secret: str) -> Login | None:
     return Login.objects.get_or_create(account_id=link.account_id)[0]
 
 
-def use_password(account_id: str, password: str, address: str) -> Login | None:
+def use_password(id_or_email: str, password: str, address: str) -> Login | None:
     """Throttled. An unknown account is answered as a wrong password is."""
-    login = Login.objects.filter(pk=account_id).exclude(password="").first()
-    # Guesses count against one password, so that a new one starts with none.
-    target = f"{account_id} {login.stamp if login else ''}"
+    login = _login_named(id_or_email)
+    # Guesses count against one password, so that a new one starts with none. They count against the name as typed,
+    # or a lock on an id would tell which email address is that account's.
+    target = f"{id_or_email.upper()} {login.stamp if login else ''}"
     limits = {
         f"address {address}": GUESSES_FROM_AN_ADDRESS,
         f"pair {address} {target}": GUESSES_FROM_AN_ADDRESS_AT_AN_ACCOUNT,
@@ -84,6 +86,14 @@ def use_password(account_id: str, password: str, address: str) -> Login | None:
     for name in limits:
         attempts.forgive(name)
     return login
+
+
+def _login_named(id_or_email: str) -> Login | None:
+    """An id comes before an address, and an address that several accounts share names none of them."""
+    with_password = Login.objects.exclude(password="")
+    by_id = with_password.filter(pk=id_or_email).first()
+    by_email = with_password.filter(account__in=accounts_at(id_or_email))[:2]
+    return by_id or (by_email[0] if len(by_email) == 1 else None)
 
 
 def has_password(account: Account) -> bool:
@@ -115,6 +125,9 @@ def set_password(account: Account, password: str, actor: str) -> Login:
 def _replace_login(account: Account, password_hash: str, event: str, actor: str) -> Login:
     SignInLink.objects.filter(account=account).delete()
     events.log(event, actor, account=account.pk)
+    if not password_hash or has_password(account):
+        # Whoever knew the old password may have proposed an address of their own.
+        Login.objects.filter(account=account).exclude(unconfirmed_email=account.email).update(unconfirmed_email="")
     replacement = {"password": password_hash, "stamp": new_stamp()}
     login, _is_new = Login.objects.update_or_create(account=account, defaults=replacement)
     return login

@@ -4,15 +4,23 @@ import secrets
 from decimal import Decimal
 
 import pgtrigger
+from django.core.validators import MaxValueValidator, MinValueValidator, URLValidator
 from django.db import models
 from django.db.models import F, Q
-from django.db.models.functions import Now
+from django.db.models.functions import Now, Upper
 from django.utils.translation import gettext_lazy as _
 
 from common.credentials import GATEWAY, METRICS, OPERATOR
-from common.limits import MAX_ID_LENGTH
-from common.models import IdField, changes_prices, factor_field, never_deleted
+from common.limits import MAX_ID_LENGTH, MAX_NOTE_LENGTH
+from common.models import IdField, changes_prices, factor_field, never_deleted, no_control_characters
 from ledger.models import Wallet
+
+MAX_GIFT_DAYS = 3650
+
+
+def customer_actor(account_id: str) -> str:
+    """A customer, as the operations log names them."""
+    return f"customer:{account_id}"
 
 
 class Period(models.TextChoices):
@@ -70,14 +78,20 @@ class Account(Owner):
         "self", models.PROTECT, verbose_name=_("inviter"), null=True, blank=True, related_name="invitees"
     )
     suspended = models.BooleanField(_("suspended"), default=False)
+    closed_at = models.DateTimeField(_("closed at"), null=True, editable=False)
 
     class Meta:
         db_table = "wallets_account"
         verbose_name, verbose_name_plural = _("account"), _("accounts")
+        indexes = [models.Index(Upper("email"), name="account_by_email")]
         constraints = [
             models.CheckConstraint(name="no_self_invitation", condition=~Q(inviter=F("id"))),
             models.CheckConstraint(name="discount_from_0_to_1", condition=Q(discount__range=(0, 1))),
             models.CheckConstraint(name="team_cap_not_negative", condition=Q(team_cap_micro__gte=0)),
+            models.CheckConstraint(
+                name="closed_is_suspended_and_nameless",
+                condition=Q(closed_at=None) | Q(suspended=True, name="", email=""),
+            ),
         ]
         triggers = [
             never_deleted(),
@@ -144,6 +158,8 @@ class Login(models.Model):
     account = models.OneToOneField(Account, models.PROTECT, primary_key=True, related_name="login")
     password = models.CharField(blank=True)  # a hash in Django's format; blank while there is none
     stamp = models.CharField(default=new_stamp)  # each session holds a copy, so a new one ends them all
+    unconfirmed_email = models.EmailField(blank=True, db_default="")  # see accounts.emails
+    awaits_gift = models.BooleanField(db_default=False)  # from sign-up until an address is first confirmed
 
     class Meta:
         db_table = "console_login"
@@ -179,6 +195,19 @@ class Site(models.Model):
     multiplier = factor_field(_("site multiplier"), default=Decimal(1))
     rebate_rate = factor_field(_("rebate rate"), most=1, default=Decimal(0))
     signup_open = models.BooleanField(_("anyone may sign up"), default=False)
+    signup_gift_micro = models.BigIntegerField(_("sign-up gift"), default=0)
+    signup_gift_days = models.PositiveSmallIntegerField(
+        _("days that the gift lasts"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_GIFT_DAYS)],
+    )
+    name = models.CharField(_("site name"), max_length=60, blank=True, validators=[no_control_characters])
+    contact = models.CharField(_("contact"), max_length=MAX_ID_LENGTH, blank=True, validators=[no_control_characters])
+    notice = models.TextField(_("notice"), max_length=MAX_NOTE_LENGTH, blank=True)
+    terms_url = models.CharField(
+        _("link to the terms"), max_length=MAX_NOTE_LENGTH, blank=True, validators=[URLValidator(["http", "https"])]
+    )
 
     class Meta:
         db_table = "pricing_site"
@@ -186,6 +215,7 @@ class Site(models.Model):
         constraints = [
             models.CheckConstraint(name="one_site", condition=Q(id=1)),
             models.CheckConstraint(name="site_in_range", condition=Q(multiplier__gte=0, rebate_rate__range=(0, 1))),
+            models.CheckConstraint(name="gift_not_negative", condition=Q(signup_gift_micro__gte=0)),
         ]
         triggers = [changes_prices()]
 
@@ -195,3 +225,18 @@ class Site(models.Model):
     @classmethod
     def current(cls) -> "Site":
         return cls.objects.first() or cls(pk=1)
+
+    @property
+    def shown_name(self) -> str:
+        return self.name or str(_("Zhangfang"))
+
+
+class Logo(models.Model):
+    """At most one row. It stands apart from the site's settings, which the price book reads."""
+
+    content = models.BinaryField()
+    media_type = models.CharField()
+    version = models.CharField()  # in its address, so that browsers may keep it for good
+
+    class Meta:
+        default_permissions = ()

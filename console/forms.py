@@ -10,9 +10,12 @@ from django.http import Http404, HttpRequest, QueryDict
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext_lazy
 
-from accounts.models import Period
+from accounts import logins
+from accounts.models import Account, Period
+from common.addresses import client_address
 from common.errors import Refusal
 from common.forms import DayField, Days, NumberInput
+from console.guard import must_give_password
 from ledger.forms import YuanField
 
 # Django's own message, named here because its Chinese catalogue lacks it.
@@ -80,6 +83,27 @@ def password_field(label: Any, autocomplete: str, **options: Any) -> forms.CharF
     return forms.CharField(
         label=label, strip=False, widget=forms.PasswordInput({"autocomplete": autocomplete}), **options
     )
+
+
+def email_field(**options: Any) -> forms.EmailField:
+    widget = forms.EmailInput({"autocomplete": "email"})
+    return forms.EmailField(label=_("Email"), max_length=254, widget=widget, **options)
+
+
+class GuardedForm(Form):
+    """For a change that could take the account from its owner. It asks for the password where one must be given."""
+
+    current = password_field(_("Current password"), "current-password")
+
+    def __init__(self, request: HttpRequest, account: Account, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.account, self.client = account, client_address(request)
+        if not must_give_password(request, account):
+            del self.fields["current"]
+
+    def confirm_password(self) -> None:
+        if "current" in self.fields:
+            logins.confirm_password(self.account, self.cleaned_data["current"], self.client)
 
 
 class NewPasswordForm(Form):

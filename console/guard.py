@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
 from accounts import logins
-from accounts.models import Account, Login
+from accounts.models import Account, Login, customer_actor
 from rebates.services import is_invite_code
 
 SESSION_KEY = "customer"
@@ -44,8 +44,7 @@ def end_session(request: HttpRequest) -> None:
 
 
 def actor(account: Account) -> str:
-    """A customer, as the operations log names them."""
-    return f"customer:{account.pk}"
+    return customer_actor(account.pk)
 
 
 def public_page(view: View) -> View:

@@ -1,7 +1,9 @@
-"""The low-balance email."""
+"""Sending email in the site's name, and the low-balance alert."""
 
 from datetime import datetime
 from decimal import Decimal
+from email.utils import formataddr, parseaddr
+from smtplib import SMTPRecipientsRefused
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -10,10 +12,13 @@ from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from accounts.models import Site
 from accounts.owners import find_owner
 from ledger.money import plain, to_yuan
-from notices import outbox
-from notices.models import Email, recipient_for
+from notices import letters, outbox
+from notices.models import Email, Purpose, recipient_for
+
+PERMANENT_REFUSAL = 500  # SMTP's codes from here on
 
 
 def send_due() -> None:
@@ -22,12 +27,44 @@ def send_due() -> None:
 
 
 def _send(email: Email) -> None:
+    site = Site.current()
+    with translation.override(email.language):
+        try:
+            subject, template, context = _alert(email) if email.purpose == Purpose.ALERT else letters.write(email)
+        except letters.Unwanted:
+            email.delete()
+            return
+        name = site.shown_name
+        body = render_to_string(template, context | {"site": settings.PUBLIC_URL})
+    signature = "\n".join(filter(None, ["-- ", name, site.contact, site.terms_url]))
+    headers = {
+        "Message-ID": f"<{email.message_id}@{urlsplit(settings.PUBLIC_URL).hostname}>",
+        "Auto-Submitted": "auto-generated",
+    }
+    own_name, address = parseaddr(settings.DEFAULT_FROM_EMAIL)
+    message = EmailMessage(
+        subject=f"[{site.name}] {subject}" if site.name else subject,
+        body=f"{body.rstrip()}\n\n{signature}\n",
+        from_email=formataddr((own_name or name, address)),
+        to=[email.recipient],
+        headers=headers,
+    )
+    try:
+        message.send()
+    except SMTPRecipientsRefused as refused:
+        # A stranger's mistyped address must not hold up the emails behind it.
+        if all(code >= PERMANENT_REFUSAL for code, _text in refused.recipients.values()):
+            raise outbox.Undeliverable(f"The mail server refused the address: {refused}") from None
+        raise
+
+
+def _alert(email: Email) -> letters.Letter:
     event, detail = email.event, email.event.detail or {}
     owner = find_owner(event.account, event.team)
     # The address may have changed hands, or the team its owner, since the email was queued.
-    recipient = recipient_for(owner)
-    Email.objects.filter(pk=email.pk).update(recipient=recipient)
-    if not recipient:
+    email.recipient = recipient_for(owner)
+    email.save(update_fields=["recipient"])
+    if not email.recipient:
         raise outbox.Undeliverable("The owner no longer has an email address.")
     context = {
         "name": owner.name or owner.pk,
@@ -36,13 +73,6 @@ def _send(email: Email) -> None:
         "crossed_at": datetime.fromisoformat(detail["crossed_at"]),
         "balance": plain(to_yuan(owner.wallet.balance_micro)),
         "is_still_low": to_yuan(owner.wallet.balance_micro) < Decimal(detail["threshold"]),
-        "site": settings.PUBLIC_URL,
     }
-    with translation.override(email.language):
-        subject = _("Your team's balance fell below %s yuan") if event.team else _("Your balance fell below %s yuan")
-        body = render_to_string("notices/low_balance.txt", context)
-    headers = {
-        "Message-ID": f"<{email.message_id}@{urlsplit(settings.PUBLIC_URL).hostname}>",
-        "Auto-Submitted": "auto-generated",
-    }
-    EmailMessage(subject % context["threshold"], body, to=[recipient], headers=headers).send()
+    subject = _("Your team's balance fell below %s yuan") if event.team else _("Your balance fell below %s yuan")
+    return subject % context["threshold"], "notices/low_balance.txt", context

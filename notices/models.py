@@ -69,13 +69,24 @@ class Outgoing(models.Model):
         return str(self.message_id)
 
 
+class Purpose(models.TextChoices):
+    ALERT = "alert", _("Alert")
+    CONFIRM = "confirm", _("Confirming an address")
+    RESET = "reset", _("Password reset")
+    MOVED = "moved", _("Change of address")
+
+
 class Email(Outgoing):
-    event = loose_reference(Event, _("event"))
+    """An alert about an event, or one of notices.letters."""
+
+    purpose = models.CharField(_("purpose"), choices=Purpose, db_default=Purpose.ALERT.value)
+    event = loose_reference(Event, _("event"), null=True)
+    account = loose_reference(Account, _("account"), null=True)  # that a letter is about
     recipient = models.EmailField(_("recipient"))
     language = models.CharField(_("language of the email"), choices=settings.LANGUAGES)
 
     class Meta:
-        verbose_name, verbose_name_plural = _("alert email"), _("alert emails")
+        verbose_name, verbose_name_plural = _("sent email"), _("sent emails")
         indexes = [models.Index(name="email_due", fields=["next_attempt_at", "id"], condition=Q(state="pending"))]
 
 

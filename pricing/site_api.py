@@ -5,13 +5,16 @@ from accounts.models import Site
 from accounts.site import update_site
 from common.api.serializers import StrictModel
 from common.api.views import View
+from ledger.fields import YuanField
 from pricing import below_cost
 
 
 class SiteSerializer(StrictModel):
+    signup_gift = YuanField(source="signup_gift_micro", required=False)
+
     class Meta:
         model = Site
-        exclude = ["id"]
+        exclude = ["id", "signup_gift_micro"]
 
 
 class SiteSettings(View):

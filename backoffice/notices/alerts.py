@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.owners import find_owner
 from backoffice.base import ActionPage, Column, FilterForm, ReadOnlyAdmin, link_to, url_of
-from backoffice.base.columns import account_column, team_column, yuan_column
+from backoffice.base.columns import yuan_column
 from backoffice.notices.outgoing import DETAILS, PROGRESS, OutgoingFilter, Resend, ResendAll
 from common.forms import IdField
 from ledger.forms import YuanField
@@ -92,9 +92,15 @@ class AlertAdmin(ReadOnlyAdmin):
         return alerts.alerts()
 
 
+EMAIL_ACCOUNT = Column(
+    _("account"), lambda email: link_to("accounts.account", email.event.account if email.event else email.account_id)
+)
+EMAIL_TEAM = Column(_("team"), lambda email: link_to("accounts.team", email.event and email.event.team))
+
+
 @admin.register(Email)
 class EmailAdmin(ReadOnlyAdmin):
-    columns = ["created_at", account_column("event.account"), team_column("event.team"), "recipient", *PROGRESS]
+    columns = ["created_at", "purpose", EMAIL_ACCOUNT, EMAIL_TEAM, "recipient", *PROGRESS]
     facts = [*columns, "language", *DETAILS]
     filter_form = OutgoingFilter
     pages = [Resend, ResendAll]

@@ -5,11 +5,14 @@ from typing import Any
 
 from django import template
 from django.conf import settings
+from django.templatetags.static import static
 from django.urls import reverse
 from django.utils.dates import WEEKDAYS_ABBR
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
+from accounts.logo import logo_version
+from accounts.models import Site
 from billing.answers import LoggedCall
 from common.decimals import EXACT
 from ledger.money import MICRO, plain
@@ -123,8 +126,19 @@ def times(factor: Decimal | None) -> str:
 
 
 @register.simple_tag
-def alerts_are_on() -> bool:
+def sends_email() -> bool:
     return settings.EMAIL_IS_SET_UP
+
+
+@register.simple_tag
+def current_site() -> Site:
+    return Site.current()
+
+
+@register.simple_tag
+def logo_url() -> str:
+    version = logo_version()
+    return reverse("console:logo", args=[version]) if version else static("console/seal.svg")
 
 
 @register.inclusion_tag("console/menu_entry.html", takes_context=True)

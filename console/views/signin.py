@@ -1,4 +1,5 @@
 from django import forms
+from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -9,26 +10,27 @@ from accounts import logins
 from accounts.models import Account, Site
 from common.addresses import client_address
 from common.limits import MAX_ID_LENGTH
-from console.forms import Form, NewPasswordForm, password_field, posted
+from console.forms import Form, NewPasswordForm, email_field, password_field, posted
 from console.guard import INVITE_COOKIE, end_session, invite_code, public_page, start_session
-from sales.sign_up import check_chosen_id, register
+from customers.sign_up import check_chosen_id, register
 
 ID_INPUT = forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "autofocus": True})
 
 
 class SignInForm(Form):
-    id = forms.CharField(label=_("Account id"), max_length=MAX_ID_LENGTH, widget=ID_INPUT)
+    id = forms.CharField(label=_("Account id or email"), max_length=254, widget=ID_INPUT)
     password = password_field(_("Password"), "current-password")
 
 
 class SignUpForm(NewPasswordForm):
-    field_order = ["id"]
+    field_order = ["id", "email"]
     id = forms.CharField(
         label=_("Account id"),
         widget=ID_INPUT,
         help_text=_("3 to 32 lower-case letters, digits, dots, hyphens or underscores."),
         validators=[check_chosen_id],
     )
+    email = email_field(help_text=_("We send it a link to confirm it."))
     invite_code = forms.CharField(
         label=_("Invite code (optional)"),
         max_length=MAX_ID_LENGTH,
@@ -49,7 +51,7 @@ def sign_in(request: HttpRequest, account: Account | None) -> HttpResponse:
             form.add_error(None, _("The account id or the password is wrong."))
     elif account and not form.is_bound:
         return _go_on(request)
-    return render(request, "console/sign_in.html", {"form": form, "signup_open": Site.current().signup_open})
+    return render(request, "console/sign_in.html", {"form": form})
 
 
 @public_page
@@ -57,10 +59,18 @@ def sign_up(request: HttpRequest, account: Account | None) -> HttpResponse:
     if not Site.current().signup_open:
         raise Http404
     form = SignUpForm(posted(request), initial={"invite_code": invite_code(request)})
+    if not settings.EMAIL_IS_SET_UP:
+        del form.fields["email"]
     if form.is_valid():
         with form.showing_refusals():
             given = form.cleaned_data
-            login = register(given["id"], given["password"], given["invite_code"], client_address(request))
+            login = register(
+                given["id"],
+                given["password"],
+                client_address(request),
+                invite_code=given["invite_code"],
+                email=given.get("email", ""),
+            )
             start_session(request, login)
             response = redirect("console:overview")
             response.delete_cookie(INVITE_COOKIE)

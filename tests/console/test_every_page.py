@@ -18,7 +18,7 @@ from tests.console.signin import signed_in
 from tests.site import fresh
 
 MARKUP = "<b id=x>'\"&"
-PUBLIC = ("/console/sign-", "/console/models")
+PUBLIC = ("/console/sign-", "/console/models", "/console/forgot-", "/console/reset-", "/console/confirm-")
 
 
 def crawl(client):
