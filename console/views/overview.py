@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from accounts import teams
+from accounts import emails, teams
 from accounts.models import Account
 from billing import call_log, exports, reports
 from billing.models import DailyTotal
@@ -30,6 +30,7 @@ def overview(request: HttpRequest, account: Account) -> HttpResponse:
     context: dict[str, Any] = {
         "available_micro": read_funds([payer]).available(payer),
         "membership": present_plan(account),
+        "unconfirmed": emails.unconfirmed_address(account),
         "is_invited": teams.open_invitations().filter(invitee=account).exists(),
         "spent": totals.filter(date__gte=today.replace(day=1)).aggregate(
             month=Sum(SPENT, default=0), today=Sum(SPENT, filter=Q(date=today), default=0)
