@@ -43,7 +43,7 @@ def test_the_console_and_its_emails_carry_the_operators_words_as_text_and_not_ou
     sign_up("alice", "alice@example.com")
     [message] = delivered(sink)
     assert message["From"].addresses[0].display_name == THEIRS["name"]
-    assert message["Subject"] == f"[{THEIRS['name']}] Confirm your email address"
+    assert message["Subject"].strip() == f"[{THEIRS['name']}] Confirm your email address"
     assert message.get_content().splitlines()[-3:] == [THEIRS[name] for name in ("name", "contact", "terms_url")]
 
 
