@@ -18,7 +18,14 @@ from tests.console.signin import signed_in
 from tests.site import fresh
 
 MARKUP = "<b id=x>'\"&"
-PUBLIC = ("/console/sign-", "/console/models", "/console/forgot-", "/console/reset-", "/console/confirm-")
+PUBLIC = (
+    "/console/sign-",
+    "/console/models",
+    "/console/forgot-",
+    "/console/reset-",
+    "/console/confirm-",
+    "/console/logo",
+)
 
 
 def crawl(client):

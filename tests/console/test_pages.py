@@ -261,5 +261,6 @@ def test_invitations_show_the_rate_and_what_each_invitee_earned(site, alice):
 def test_a_customer_edits_their_name_and_email_and_nothing_else(site, alice):
     alice.post("/console/settings", {"form": "profile", "name": "爱丽丝", "email": "a@example.com", "discount": "0"})
 
+    alice.post("/console/settings", {"form": "email", "email": "a@example.com"})
     account = site.ok("GET", "/accounts/alice")
     assert (account["name"], account["email"], account["discount"]) == ("爱丽丝", "a@example.com", "1")
