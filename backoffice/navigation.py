@@ -31,6 +31,7 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
     ],
     _("Pricing"): [
         (_("Models and prices"), "sell", "pricing.pricedmodel"),
+        (_("Channels"), "alt_route", "upstreams.channel"),
         (_("VIP plans"), "workspace_premium", "pricing.plan"),
         (_("VIP memberships"), "badge", "pricing.membership"),
         (_("Plan purchases"), "shopping_bag", "purchases.purchase"),

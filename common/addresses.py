@@ -5,12 +5,15 @@ from django.http import HttpRequest
 
 def client_ip(request: HttpRequest) -> str:
     """Where a request came from."""
-    peer = request.META.get("REMOTE_ADDR", "")
+    return forwarded_ip(request.META.get("REMOTE_ADDR", ""), request.headers.get("X-Forwarded-For"))
+
+
+def forwarded_ip(peer: str, forwarded: str | None) -> str:
     try:
         address = _parse(peer)
         # A peer that the internet cannot reach is the operator's proxy, or a cloud's load balancer in 100.64.0.0/10.
         # The last entry is the proxy's own; earlier ones are the client's word.
-        if not address.is_global and (forwarded := request.headers.get("X-Forwarded-For")):
+        if not address.is_global and forwarded:
             address = _parse(forwarded.rpartition(",")[2].strip())
     except ValueError:
         return peer

@@ -44,6 +44,22 @@ class NoteField(forms.CharField):
         super().__init__(max_length=MAX_NOTE_LENGTH, **options)
 
 
+class NamesField(forms.CharField):
+    """A list, typed with line breaks or with commas of either width between its entries."""
+
+    widget = forms.Textarea({"rows": 2})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        entries = re.split(r"[\r\n,;、]", half_width(self.prepare_value(value) or ""))
+        return [entry.strip() for entry in entries if entry.strip()]
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.to_python(initial) != self.to_python(data)
+
+
 class NumberInput(forms.TextInput):
     """A text box, since a browser's number box drops what it does not know: there, 100。50 becomes 10050.
 

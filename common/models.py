@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from common.limits import ID_PATTERN, MAX_ID_LENGTH
 
 MAX_FACTOR = 10_000
+MAX_LIVE_HOLDS = 1_000_000
 FACTOR_DECIMALS = 8
 # An advisory lock. Every change to prices writes the one revision row, so queueing first rules out deadlock.
 PRICE_CHANGES = "change prices"
@@ -37,6 +38,11 @@ def factor_field(label: Any, *, most: int = MAX_FACTOR, **options: Any) -> "mode
     return models.DecimalField(
         label, max_digits=5 + FACTOR_DECIMALS, decimal_places=FACTOR_DECIMALS, validators=bounds, **options
     )
+
+
+def live_holds_field() -> "models.PositiveIntegerField[Any, Any]":
+    bounds = [MinValueValidator(1), MaxValueValidator(MAX_LIVE_HOLDS)]
+    return models.PositiveIntegerField(_("calls at once"), null=True, blank=True, validators=bounds)
 
 
 def loose_reference(target: Any, label: Any, **options: Any) -> "models.ForeignKey[Any, Any]":

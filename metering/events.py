@@ -9,6 +9,9 @@ class EventSplitter:
     def __init__(self) -> None:
         self._unfinished = bytearray()
 
+    def __len__(self) -> int:
+        return len(self._unfinished)
+
     def feed(self, piece: bytes) -> list[bytes]:
         piece = piece.replace(b"\r", b"")
         if self._unfinished:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import msgspec
 
 from metering import estimates, privacy
+from metering.errors import upstream_failed
 from metering.events import EventSplitter, split_event
 from metering.fields import Json, encode_json
 from metering.tools import WEB_SEARCH
@@ -38,6 +39,7 @@ class Reply:
         self.shown_model: str | None = None  # set it to hide the upstream's own name for the model
         self.complete = False
         self.failed = False
+        self.has_error = False  # it failed, and says why
         self.output_ended = False  # so far as can be told, only the usage is still to come
         self.output_weight = 0.0
         self.usages: list[Json] = []
@@ -57,6 +59,14 @@ class Reply:
     @property
     def has_output(self) -> bool:
         return self.output_weight > 0
+
+    @property
+    def stream_type(self) -> bytes:
+        return b"text/event-stream; charset=utf-8"
+
+    @property
+    def unfinished_bytes(self) -> int:
+        return len(self._events)
 
     def relay_whole(self, body: bytes) -> bytes:
         self.complete = True
@@ -81,6 +91,18 @@ class Reply:
         self.failed |= not self.complete
         return sent
 
+    def break_off(self) -> bytes:
+        """The upstream's connection was lost. Unless the reply was complete, the client is told that it is not."""
+        self._events.rest()
+        if self.complete:
+            return self.finish()
+        error = self.error_event()
+        name = f"event: {error['type']}\n".encode() if "type" in error else b""
+        return self.frame(name + b"data: " + encode_json(error), encode_json(error)) + self.finish()
+
+    def error_event(self) -> Json:
+        return upstream_failed().body(self.request.dialect)
+
     def see(self, event: Json, *, whole: bool = False) -> bool:
         """Read a whole reply or one event, and edit it for the customer. False means that it is not for them."""
         inner = event.get(self.envelope) if self.envelope else None
@@ -93,7 +115,7 @@ class Reply:
             if self.shown_model and self.model_field in holder:
                 self.edit(holder, self.model_field, self.shown_model)
             if holder.get("error"):
-                self.failed = True
+                self.failed = self.has_error = True
                 self.edit(holder, "error", privacy.public_error(holder["error"]))
         if whole:
             self.read_whole(event)

@@ -83,8 +83,15 @@ class Request:
 
     def prepare(self, max_output_tokens: int | None = None, upstream_model: str | None = None) -> None:
         """Make `body` and `path` what the upstream is sent, given the limit that authorize answered."""
+        self.rename(upstream_model)
+
+    def rename(self, upstream_model: str | None) -> None:
         if upstream_model:
             self.edit(self.fields, "model", upstream_model)
+
+    def forget_body(self) -> None:
+        """Once it is sent. A stream may last for minutes, and its prompt may be megabytes."""
+        self.body.clear()
 
     def reply(self) -> Reply:
         return self.reply_class(self)

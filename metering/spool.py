@@ -25,6 +25,11 @@ BATCH_SIZE = 200
 PARKED = ("unknown_model", "no_exchange_rate")
 
 
+def is_recorded(result: dict[str, Any]) -> bool:
+    """A 402 is recorded too, with its overdraw."""
+    return result["status"] in (200, 402) or (result["status"] == 422 and result["body"]["error"]["code"] in PARKED)
+
+
 class Spool:
     def __init__(self, directory: Path, send: Send) -> None:
         self.directory = directory.expanduser()
@@ -70,10 +75,9 @@ class Spool:
 
     async def _deliver(self, calls: dict[Path, dict[str, Any]]) -> None:
         for path, result in zip(calls, await self._send(list(calls.values())), strict=True):
-            if result["status"] in (200, 402):  # 402 is recorded too, with its overdraw
-                path.unlink(missing_ok=True)
-            elif result["status"] == 422 and result["body"]["error"]["code"] in PARKED:
-                logger.warning("The settle of %s is parked in Zhangfang: %s", path.stem, result["body"]["error"])
+            if is_recorded(result):
+                if result["status"] == 422:
+                    logger.warning("The settle of %s is parked in Zhangfang: %s", path.stem, result["body"]["error"])
                 path.unlink(missing_ok=True)
             elif result["status"] < 500:
                 self._set_aside(path, result["body"]["error"])

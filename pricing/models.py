@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from accounts.models import Account, Team
-from common.models import IdField, changes_prices, factor_field, immutable, never_deleted
+from common.models import IdField, changes_prices, factor_field, immutable, live_holds_field, never_deleted
 from pricing.definition import Definition
 
 
@@ -84,6 +84,7 @@ class Plan(models.Model):
     groups = models.JSONField(_("multipliers by model group"), default=dict, blank=True)
     price_micro = models.BigIntegerField(_("price"), null=True, blank=True)  # unset: customers cannot buy it
     days = models.PositiveSmallIntegerField(_("days that a purchase lasts"), default=30)
+    max_live_holds = live_holds_field()
 
     class Meta:
         verbose_name, verbose_name_plural = _("VIP plan"), _("VIP plans")

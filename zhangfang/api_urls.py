@@ -11,6 +11,7 @@ from pricing.api import calendar, catalogue, deals, models, plans
 from rebates import api as rebates
 from sales.purchases import api as purchases
 from sales.redemption import api as redemption
+from upstreams import api as upstreams
 from wallets import api as wallets
 
 # An id may contain slashes, so a route that goes on after one comes before the route that ends with it.
@@ -69,6 +70,8 @@ urlpatterns = [
     path("redemption-batches", redemption.CodeBatches.as_view()),
     path("redemption-batches/<int:pk>/withdraw", redemption.CodeBatchWithdrawal.as_view()),
     path("balance-alerts", alerts.BalanceAlerts.as_view()),
+    path("channels", upstreams.Channels.as_view()),
+    path("channels/<int:pk>", upstreams.OneChannel.as_view()),
     path("webhooks", webhooks.Webhooks.as_view()),
     path("webhooks/<int:pk>", webhooks.OneWebhook.as_view()),
     path("webhooks/<int:pk>/secret", webhooks.WebhookSecret.as_view()),

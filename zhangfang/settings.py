@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import environ
 
 from backoffice.config import UNFOLD  # noqa: F401
+from zhangfang.runtime.data_dir import DataDir
 
 env = environ.Env()
 
@@ -24,6 +25,9 @@ if _public.scheme == "https":
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # Whether sibling hosts and browsers' preload lists demand TLS is for the domain's owner to decide.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+# Where the meter's settles wait while the database is away.
+SPOOL_DIR = DataDir.from_environment().root / "spool"
 
 INSTALLED_APPS = [
     "backoffice",  # first, so that its templates override the theme's
@@ -51,6 +55,7 @@ INSTALLED_APPS = [
     "sales.redemption",
     "notices",
     "imports",
+    "upstreams",
     "gateway",
     "console",
     "zhangfang",

@@ -20,6 +20,7 @@ from common.days import start_of
 from ledger.models import Event
 from pricing.models import ExchangeRate, PriceVersion
 from sales.payments.models import Cause, Mismatch, Order, Outcome
+from upstreams.channels import CHANNEL_REFUSED
 
 RECENT_DAYS = 7
 MOST_COUNTED = 1000
@@ -41,6 +42,10 @@ def concerns() -> Iterator[Concern]:
     reported = Mismatch.objects.filter(outcome=Outcome.OPEN)
     mismatched, refunded = reported.exclude(cause=Cause.REFUND), reported.filter(cause=Cause.REFUND)
     yield from _counted(_("Failed audits"), failed_audits, url_of(Event, type=AUDIT_FAILED))
+    refusals = Event.objects.filter(type=CHANNEL_REFUSED, reviewed_at=None)
+    yield from _counted(
+        _("An upstream refuses the site's key or balance"), refusals, url_of(Event, type=CHANNEL_REFUSED)
+    )
     yield from _counted(_("Overdraws to review"), overdraws().filter(reviewed_at=None), url_of(Event, page="overdraws"))
     yield from _counted(_("Parked calls"), ParkedCall.objects.all(), url_of(ParkedCall))
     yield from _counted(_("Payments that do not match their order"), mismatched, url_of(Order, state="mismatched"))

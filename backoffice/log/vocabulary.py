@@ -9,6 +9,7 @@ from backoffice.prices.forms import RULE_FORMS, DefinitionForm
 from ledger.models import OVERDRAW
 from pricing.models import Deal, ExchangeRate, Holiday, Membership, Plan, PricedModel, PriceVersion
 from pricing.units import LABELS
+from upstreams.models import Channel
 
 EVENT_TYPES: dict[str, Any] = {
     OVERDRAW: _("Overdraw"),
@@ -18,6 +19,12 @@ EVENT_TYPES: dict[str, Any] = {
     "audit.failed": _("Audit failed"),
     "billing.parked_settled": _("Parked calls settled"),
     "billing.refund": _("Refund"),
+    "billing.unfinished_ended": _("Unfinished calls reviewed"),
+    "channel.changed": _("Channel changed"),
+    "channel.created": _("Channel added"),
+    "channel.deleted": _("Channel deleted"),
+    "channel.key_replaced": _("Channel's key replaced"),
+    "channel.refused": _("The upstream refused the site"),
     "codes.created": _("Redemption codes made"),
     "codes.withdrawn": _("Redemption codes withdrawn"),
     "deal.changed": _("Deal's end changed"),
@@ -62,6 +69,7 @@ EVENT_TYPES: dict[str, Any] = {
 }
 
 _LOGGED_MODELS = (
+    Channel,
     Account,
     Team,
     ApiKey,
@@ -84,6 +92,7 @@ DETAIL_NAMES: dict[str, Any] = {
     **LABELS,
     "aliases": _("aliases"),
     "calls": _("calls"),
+    "channel": _("channel"),
     "days": _("days"),
     "deal": _("deal"),
     "definition": _("definition"),
@@ -99,6 +108,7 @@ DETAIL_NAMES: dict[str, Any] = {
     "prices": _("price"),
     "reason": _("reason"),
     "reference": _("reference"),
+    "status": _("status"),
     "token": _("token"),
     "via": _("via"),
 }

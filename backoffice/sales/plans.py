@@ -29,6 +29,7 @@ from backoffice.base.columns import account_column, yuan_column
 from backoffice.prices.below_cost import AsksAboutAccount, AsksBelowCost
 from common import db
 from common.forms import CountField, FactorField, IdField, MomentField
+from common.models import MAX_LIVE_HOLDS
 from ledger.forms import YuanField
 from pricing import services
 from pricing.models import Membership, Plan, PriceVersion
@@ -42,6 +43,13 @@ class PlanForm(forms.Form):
     days = CountField(label=_("days that a purchase lasts"), initial=30)
     multiplier = FactorField(
         label=_("default multiplier"), required=False, help_text=_("Blank: the model's own, or else the site's.")
+    )
+    max_live_holds = CountField(
+        label=_("calls at once"),
+        required=False,
+        min_value=1,
+        max_value=MAX_LIVE_HOLDS,
+        help_text=_("Blank: the site's."),
     )
 
     def __init__(self, *args: Any, **options: Any) -> None:
@@ -113,6 +121,7 @@ class PlanAdmin(ReadOnlyAdmin):
         ),
         yuan_column(_("price"), "price_micro"),
         "days",
+        "max_live_holds",
     ]
 
     def row_blocks(self, request: HttpRequest, plan: Plan) -> Iterator[Any]:

@@ -1,7 +1,7 @@
 """Gemini's generateContent and streamGenerateContent. The model is in the path."""
 
 import re
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from metering.errors import not_accepted
 from metering.estimates import weigh_output
@@ -31,6 +31,10 @@ class GeminiReply(Reply):
     @property
     def has_output(self) -> bool:
         return self.output_weight > 0 or bool(self.units)
+
+    @property
+    def stream_type(self) -> bytes:
+        return b"application/json" if self.as_array else super().stream_type
 
     def read_whole(self, body: Json) -> None:
         self.read_event(body)
@@ -99,8 +103,7 @@ class GenerateContent(Generation):
     def read_output_limit(self) -> int | None:
         return self.config.count("max_output_tokens")
 
-    def prepare(self, max_output_tokens: int | None = None, upstream_model: str | None = None) -> None:
-        super().prepare(max_output_tokens)
+    def rename(self, upstream_model: str | None) -> None:
         self.path = path_for(self.path, upstream_model or self.model)
         if upstream_model and self.fields.get("model"):
             self.edit(self.fields, "model", f"models/{upstream_model}")
@@ -112,6 +115,20 @@ class GenerateContent(Generation):
         config = {name: value for name, value in self.config.data.items() if name != "max_output_tokens"}
         self.body["generationConfig"] = config | {"maxOutputTokens": tokens}
         self.changed = True
+
+
+class CountTokens(GenerateContent):
+    prompt_fields = (*GenerateContent.prompt_fields, "generate_content_request")
+
+    def read(self) -> None:
+        super().read()
+        if (inner := self.fields.part("generate_content_request")).data:
+            self.references |= GenerateContent(inner.data, self.path).references
+
+    @staticmethod
+    def is_counted_by(upstream_url: str) -> bool:
+        """new-api runs a count as a generation, which the site would pay for."""
+        return (urlsplit(upstream_url).hostname or "").endswith(".googleapis.com")
 
 
 def model_in(path: str) -> str:

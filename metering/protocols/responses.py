@@ -12,6 +12,7 @@ _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class ResponsesReply(Reply):
+    request: "Responses"
     usage_format = "responses"
     envelope = "response"
     shows_uses_of = frozenset((WEB_SEARCH, "file_search", "code_interpreter", "image_generation", "shell"))
@@ -56,6 +57,9 @@ class ResponsesReply(Reply):
                 self.edit(event, "message", shown.get("message"))
         return True
 
+    def error_event(self) -> Json:
+        return {"type": "response.failed", "response": {"status": "failed", "error": privacy.public_error(None)}}
+
     def _read_item(self, item: Json) -> None:
         self._note_stored(item.get("id"))
         self._note_stored(item.get("container_id"))
@@ -67,7 +71,7 @@ class ResponsesReply(Reply):
             self.tool_uses[tool] += 1
 
     def _note_stored(self, stored_id: object) -> None:
-        if type(stored_id) is str and self.request.body.get("store") is not False:
+        if type(stored_id) is str and self.request.is_stored:
             self.stored_ids.add(stored_id)
 
 
@@ -81,7 +85,7 @@ class Responses(Generation):
         super().read()
         if self.fields.get("prompt"):  # a stored prompt brings a model and tools of its own
             raise not_accepted("prompt")
-        self.fields.flag("store")
+        self.is_stored = self.fields.flag("store") or self.body.get("store") is None
         self.refer_to(self.fields, "previous_response_id")
         self.refer_to(self.fields, "conversation")
         self.refer_to(self.fields.part("prompt_cache_options"), "comparison_response_id")

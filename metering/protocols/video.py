@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 from metering.errors import invalid, not_accepted
@@ -32,8 +33,9 @@ class VideoReply(Reply):
 
     task_id: str | None = None
     succeeded = False
-    video_address: str | None = None  # where the upstream says that the clip is
-    shown_address: str | None = None  # set it to what the customer is told instead
+    task_failed = False  # as opposed to the poll of it
+    # Set it to a function of a link to the clip and the task's id, which gives the link that the customer is shown.
+    shown_address: Callable[[str, str], str] | None = None
 
     def read_whole(self, body: Json) -> None:
         wrapped = part(body, "data")
@@ -42,11 +44,11 @@ class VideoReply(Reply):
         self.task_id = str(task.get("task_id") or task.get("id") or "") or None
         status = str(task.get("status")).lower()
         self.succeeded = status in _SUCCEEDED
-        self.failed |= status in _FAILED
+        self.task_failed = status in _FAILED
+        self.failed |= self.task_failed
         self._read_what_was_served(suppliers)
-        self.video_address = next(
-            (each[name] for each in (task, part(task, "metadata")) for name in _ADDRESSES if each.get(name)), None
-        )
+        if address := part(task, "metadata").get("url"):
+            task.setdefault("url", address)
         self._keep_what_is_shown(task)
         if wrapped:
             self._keep_what_is_shown(body)
@@ -69,7 +71,7 @@ class VideoReply(Reply):
             del task[name]
         for name in _ADDRESSES:
             if task.get(name):
-                task[name] = self.shown_address
+                task[name] = self.shown_address(str(task[name]), self.task_id or "") if self.shown_address else None
         if self.shown_model and "model" in task:
             task["model"] = self.shown_model
         self._edited = True
@@ -101,6 +103,16 @@ class Video(Request):
         seconds = durations.pop() if durations else 4 if self.path.endswith("/videos") else 5
         self.units["seconds"] = seconds
         self.counters["output_text"] = math.ceil(seconds * FRAMES_PER_SECOND * self._pixels() / PIXELS_PER_TOKEN)
+
+    def asked(self) -> Json:
+        """What to keep of it until the task ends. It holds no text."""
+        return {"model": self.model, "options": self.options, "units": self.units, "counters": self.counters}
+
+    @classmethod
+    def as_asked(cls, path: str, asked: Json) -> "Video":
+        request = cls({"model": asked["model"]}, path)
+        request.options, request.units, request.counters = asked["options"], asked["units"], asked["counters"]
+        return request
 
     def _read_durations(self, holder: Fields) -> set[int]:
         durations = set()
