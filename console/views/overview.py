@@ -16,6 +16,7 @@ from console import charts
 from console.guard import customer_page
 from pricing.memberships import present_plan
 from pricing.units import LABELS
+from sales.purchases.renewals import renewal_of
 from wallets.funds import Payer, read_funds
 from wallets.members import spending_of
 
@@ -29,6 +30,7 @@ def overview(request: HttpRequest, account: Account) -> HttpResponse:
     recent = call_log.calls().filter(account=account)[:RECENT_CALLS]
     context: dict[str, Any] = {
         "available_micro": read_funds([payer]).available(payer),
+        "renewal": renewal_of(account),
         "membership": present_plan(account),
         "unconfirmed": emails.unconfirmed_address(account),
         "is_invited": teams.open_invitations().filter(invitee=account).exists(),

@@ -3,17 +3,17 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.models import ApiKey
+from accounts.models import Account, ApiKey
 from accounts.owners import find_account
 from common.api.serializers import AccountQuery, IdField, Strict, TimeField
 from common.api.views import ListView, View
 from common.credentials import CUSTOMER, OPERATOR
-from common.errors import Forbidden
+from common.errors import Forbidden, NotFound
 from common.limits import MAX_NOTE_LENGTH
 from ledger.fields import YuanField
 from pricing.services import MAX_PLAN_DAYS
-from sales.purchases import services, undoing
-from sales.purchases.models import Purchase
+from sales.purchases import renewals, services, undoing
+from sales.purchases.models import Obstacle, Purchase
 from sales.purchases.offers import offers
 
 
@@ -69,6 +69,13 @@ class Purchases(ListView):
     query = AccountQuery
 
 
+def _buyer(view: View) -> Account:
+    """The caller's account, if this key may spend its cash on plans."""
+    if ApiKey.objects.filter(pk=view.caller.key_id or 0, cap_micro__isnull=False).exists():
+        raise Forbidden("A key with a spending cap cannot buy a plan. Use the console or a key without one.")
+    return find_account(str(view.caller.account_id))
+
+
 class NewPurchase(View):
     roles = (CUSTOMER,)
     serializer_class = PurchaseSerializer
@@ -76,9 +83,7 @@ class NewPurchase(View):
     @extend_schema(responses={200: PurchaseSerializer, 201: PurchaseSerializer})
     def post(self, request: Request) -> Response:
         """Buy or renew a VIP plan from the personal balance. A repeat answers 200 and charges nothing."""
-        if ApiKey.objects.filter(pk=self.caller.key_id or 0, cap_micro__isnull=False).exists():
-            raise Forbidden("A key with a spending cap cannot buy a plan. Use the console or a key without one.")
-        account, body = find_account(str(self.caller.account_id)), self.body()
+        account, body = _buyer(self), self.body()
         purchase, is_new = services.buy(account, body.pop("plan"), actor=self.caller.actor, **body)
         return self.answer(purchase, 201 if is_new else 200)
 
@@ -96,3 +101,33 @@ class PurchaseUndoing(View):
         """Return the price, end the membership and put back those that it postponed. A repeat answers 200."""
         is_new = undoing.undo(self.get_object(), self.body()["reason"], self.caller.actor)
         return Response(PurchaseSerializer(self.get_object()).data, 201 if is_new else 200)
+
+
+class RenewalSerializer(Strict):
+    plan = IdField()
+    price = YuanField(source="price_micro", help_text="As offered. It never renews at a higher one")
+    days = serializers.IntegerField(min_value=1, max_value=MAX_PLAN_DAYS, required=False, help_text="As offered")
+    starts_at = TimeField(read_only=True, help_text="Of the next purchase, which is paid for up to a day sooner")
+    renews = serializers.BooleanField(source="is_on", read_only=True, help_text="False once it has been given up")
+    obstacle = serializers.ChoiceField(Obstacle.choices, allow_blank=True, read_only=True, help_text="Why it failed")
+
+
+class OwnRenewal(View):
+    roles = (CUSTOMER,)
+    serializer_class = RenewalSerializer
+
+    def get(self, request: Request) -> Response:
+        """The plan that renews itself."""
+        if not (renewal := renewals.renewal_of(find_account(str(self.caller.account_id)))):
+            raise NotFound("No plan of this account renews itself.")
+        return self.answer(renewal)
+
+    def put(self, request: Request) -> Response:
+        """Let a plan that the caller has renew itself from the personal balance."""
+        account, body = _buyer(self), self.body()
+        return self.answer(renewals.turn_on(account, body.pop("plan"), actor=self.caller.actor, **body))
+
+    def delete(self, request: Request) -> Response:
+        """Stop renewing. Time that is paid for stays."""
+        renewals.turn_off(_buyer(self), self.caller.actor)
+        return Response(status=204)

@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account
 from common.models import IdField, immutable
+from ledger.models import Event
 from pricing.models import Membership, Plan
 
 
@@ -53,3 +54,39 @@ class Undoing(models.Model):
 
     def __str__(self) -> str:
         return str(self.purchase)
+
+
+class Obstacle(models.TextChoices):
+    BALANCE = "balance", _("The personal wallet does not have enough cash.")
+    TERMS = "terms", _("The plan is no longer sold on the terms that were agreed to.")
+    SUSPENDED = "suspended", _("This account is suspended.")
+    MEMBERSHIP = "membership", _("The operator has changed this account's plan.")
+
+
+class Renewal(models.Model):
+    """A customer's consent that a plan is bought again and again, on these terms."""
+
+    account = models.OneToOneField(Account, models.PROTECT, primary_key=True, related_name="+")
+    plan = models.ForeignKey(Plan, models.PROTECT, related_name="+")
+    price_micro = models.BigIntegerField()
+    days = models.PositiveSmallIntegerField()
+    language = models.CharField()  # of the email that says it failed
+    starts_at = models.DateTimeField()  # of the next purchase
+    next_try_at = models.DateTimeField(null=True, db_index=True)  # null once it has been given up
+    obstacle = models.CharField(choices=Obstacle, blank=True)
+    # A failure that the customer has yet to be emailed about.
+    untold = models.ForeignKey(Event, models.DO_NOTHING, null=True, related_name="+", db_constraint=False)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.account_id}: {self.plan}"
+
+    @property
+    def length(self) -> timedelta:
+        return timedelta(days=self.days)
+
+    @property
+    def is_on(self) -> bool:
+        return self.next_try_at is not None

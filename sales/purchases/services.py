@@ -58,7 +58,7 @@ def buy(
             raise Conflict(_("This reference was already used for another purchase."), "reference")
         return first, False
 
-    plan = _plan_on_terms(plan_name, price_micro, days)
+    plan = plan_on_terms(plan_name, price_micro, days)
     if account.suspended:
         raise Suspended(_("This account is suspended."))
     now, length = db.now(), timedelta(days=plan.days)
@@ -84,7 +84,7 @@ def buy(
     return purchase, True
 
 
-def _plan_on_terms(name: str, price_micro: int, days: int | None) -> Plan:
+def plan_on_terms(name: str, price_micro: int, days: int | None) -> Plan:
     plan = Plan.objects.filter(name=name).first()
     if plan is None or plan.price_micro is None:
         raise Invalid(_("No plan of this name is on sale."), "plan")

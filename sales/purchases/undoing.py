@@ -8,8 +8,8 @@ from common.errors import Invalid
 from ledger.books import Books
 from ledger.models import Kind
 from pricing.memberships import memberships_of
-from sales.purchases import schedule
-from sales.purchases.models import Purchase, Undoing
+from sales.purchases import renewals, schedule
+from sales.purchases.models import Purchase, Renewal, Undoing
 from sales.purchases.services import move
 from wallets.topups import post_once
 
@@ -36,6 +36,9 @@ def undo(purchase: Purchase, reason: str, actor: str) -> bool:
             queued_ids=set(bought_later),
         )
         move(rearranged, actor)
+        if Renewal.objects.filter(account=account, plan=purchase.plan).exists():
+            renewals.turn_off(account, actor)  # or else it would buy the plan straight back
+        renewals.follow_memberships(account)
         post_once(
             account,
             Kind.PURCHASE,
