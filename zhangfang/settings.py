@@ -130,6 +130,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_REDIRECT_URL = "admin:index"
 CSRF_FAILURE_VIEW = "zhangfang.error_pages.expired_form"
+PASSWORD_RESET_TIMEOUT = 3 * 3600  # also of a link that confirms an email address
 AXES_FAILURE_LIMIT = "backoffice.staff.logins.failure_limit"
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
