@@ -28,7 +28,7 @@ def test_a_customers_day(site, new_page):
 
     page.get_by_role("link", name="Call log").click()
     page.get_by_label("Request or trace id").fill("needle")
-    page.get_by_role("button", name="Search").click()
+    page.keyboard.press("Enter")
     expect(page.locator("tbody tr")).to_have_count(1)
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()

@@ -29,7 +29,7 @@ def test_a_short_call_log_has_its_totals_at_once_and_says_which_wallet_paid(site
     seen = text(alice.get("/console/calls"))
 
     assert "Calls found 3 Total charged ¥6.500000 Total refunded ¥0.500000" in seen
-    assert "Team wallet ¥2.00 Personal wallet ¥3.00 ¥5.000000" in seen
+    assert "Team wallet ¥2.00 + Personal wallet ¥3.00 ¥5.000000" in seen
     assert "Team wallet ¥1.000000" in seen
     assert "Personal wallet ¥0.500000" in seen
 
