@@ -8,6 +8,6 @@ from backoffice.log import events
 from backoffice.meter import channels
 from backoffice.money import top_up_files, transfers
 from backoffice.notices import alerts, webhooks
-from backoffice.prices import models, rates
+from backoffice.prices import deals, holidays, lines, models, rates
 from backoffice.sales import codes, payments, plans, purchases
 from backoffice.staff import people, tokens

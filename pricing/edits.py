@@ -37,15 +37,22 @@ class PriceEdits:
             raise Invalid(_("A price change cannot take effect in the past."), "effective_from")
         if changes:
             start = max(effective_from or self._now, self._now)
-            before = schedule.in_force(versions, start).fields
-            self._edit(model, before, as_json(parse_definition(before | changes)), start, source, "price.changed")
+            before = self.fields_at(model, start)
+            self._edit(
+                model, before, as_json(parse_definition(before | changes, before)), start, source, "price.changed"
+            )
 
-    def cancel(self, version: PriceVersion) -> None:
+    def fields_at(self, model: PricedModel, at: datetime | None) -> Fields:
+        return schedule.in_force(self._versions[model.pk], max(at or self._now, self._now)).fields
+
+    def cancel(self, version: PriceVersion) -> Fields:
+        """Answers the prices that stand in its place."""
         changes = schedule.scheduled_changes(self._versions[version.model_id], self._now)
         before = next((change.before for change in changes if change.version == version), None)
         if before is None:
             raise Conflict(_("This change is no longer scheduled: it is in force, or was changed or cancelled."))
         self._edit(version.model, version.fields, before, version.effective_from, "", "price.cancelled")
+        return before
 
     def save(self) -> None:
         PriceVersion.objects.bulk_create(self._added)
@@ -76,7 +83,7 @@ class PriceEdits:
 
 def _carried_into(later: PriceVersion, before: Fields, after: Fields) -> Fields:
     try:
-        return as_json(parse_definition(schedule.carried(before, after, later.fields)))
+        return as_json(parse_definition(schedule.carried(before, after, later.fields), later.fields))
     except Invalid as refusal:
         message = _("This does not fit the change scheduled for %(time)s: %(cause)s Edit or cancel that one first.")
         time = f"{timezone.localtime(later.effective_from):%Y-%m-%d %H:%M}"

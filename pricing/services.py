@@ -80,6 +80,32 @@ def save_models(changes: Sequence[ModelChange], actor: str) -> dict[str, PricedM
 
 
 @transaction.atomic
+def revise_prices(
+    model: PricedModel,
+    fields: schedule.Fields,
+    actor: str,
+    effective_from: datetime | None = None,
+    source: str = "",
+    instead_of: PriceVersion | None = None,
+) -> None:
+    """Save `fields`, a whole stored definition, as an edit of the prices now in force or of a scheduled change.
+
+    Only what the edit changes takes effect at `effective_from`, so it undoes no other change that is scheduled sooner.
+    """
+    db.advisory_lock(PRICE_CHANGES)
+    edits = PriceEdits([model], actor)
+    if instead_of and instead_of.effective_from == effective_from:
+        seen = instead_of.fields
+    elif instead_of:
+        seen = edits.cancel(instead_of)
+    else:
+        seen = edits.fields_at(model, None)
+    present = edits.fields_at(model, effective_from)
+    edits.change(model, dict.fromkeys(present) | schedule.applied(seen, fields, to=present), effective_from, source)
+    edits.save()
+
+
+@transaction.atomic
 def cancel_scheduled_change(version: PriceVersion, actor: str) -> None:
     """What the change would have set is also taken out of those that are scheduled after it."""
     db.advisory_lock(PRICE_CHANGES)

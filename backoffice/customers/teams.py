@@ -16,6 +16,7 @@ from backoffice.calls.log import latest_calls
 from backoffice.customers.accounts import STATE, TEAM_CAP, TeamChoiceForm
 from backoffice.customers.owners import BALANCE, Adjust, TopUp, latest_events
 from backoffice.money.statements import StatementPage
+from backoffice.prices.deals import OfferDeal, deals_of
 from common.forms import IdField
 from ledger.templatetags.money import yuan
 from wallets.members import spending_of, total_spending
@@ -87,8 +88,8 @@ class AddMember(ActionPage):
 class TeamAdmin(ReadOnlyAdmin):
     ordering = ["id"]
     filter_form = TeamFilter
-    pages = [AddTeam, TopUp, Adjust, EditTeam, AddMember, StatementPage]
-    panels = [latest_calls, latest_events]
+    pages = [AddTeam, TopUp, Adjust, EditTeam, AddMember, OfferDeal, StatementPage]
+    panels = [deals_of, latest_calls, latest_events]
     columns = ["id", "name", BALANCE, OWNER, "created_at"]
     facts = ["name", OWNER, "created_at"]
 

@@ -20,6 +20,7 @@ from billing.models import Call, ParkedCall
 from common.forms import IdField
 from ledger.models import Transfer
 from ledger.templatetags.money import yuan
+from pricing.catalogue import matching
 from pricing.models import PricedModel
 from wallets.references import transfers_like
 
@@ -81,7 +82,7 @@ def _places(text: str) -> Iterator[Place]:
     named = Q(pk__istartswith=text) | Q(name__icontains=text)
     yield Place(_("Account"), Account.objects.filter(named | Q(email__icontains=text)).order_by("pk"), _owner)
     yield Place(_("Team"), Team.objects.filter(named).order_by("pk"), _owner)
-    yield Place(_("Model"), PricedModel.objects.filter(name__icontains=text).distinct().order_by("name"), _model)
+    yield Place(_("Model"), PricedModel.objects.filter(matching(text)).order_by("name"), _model)
     if len(hint := text.removeprefix("sk-").lstrip("….*")) == HINT_LENGTH:
         yield Place(_("API key"), ApiKey.objects.filter(hint=hint), _key)
 

@@ -1,150 +1,183 @@
-"""The page that edits a model's prices, and quotes a sample call at them before they are saved."""
+"""The pages that make a model, edit its prices, and cancel a scheduled change."""
 
-import re
+from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
-from django.utils import timezone
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.translation import gettext_lazy as _
 
-from accounts.owners import find_account
-from backoffice.base import ActionPage, Figure, Figures
-from backoffice.prices.explanations import bill_blocks
-from backoffice.prices.forms import RULE_FORMS, DefinitionForm, ModelForm, Rules, SampleForm
+from backoffice.base import Facts, Preview, joined, url_of
+from backoffice.log.wording import differences
+from backoffice.prices.below_cost import AsksBelowCost
+from backoffice.prices.calculator import sample_bill
+from backoffice.prices.definition_editor import Editor, EditorPage, with_missing_price
+from backoffice.prices.definitions import week_blocks
 from common import db
 from common.errors import Conflict, Refusal
-from ledger.templatetags.money import yuan
-from pricing import services
-from pricing.catalogue import membership_at
-from pricing.definition import Definition, as_json, parse_definition
-from pricing.models import Plan, PriceVersion
-from pricing.pricebook import current_pricebook
-from pricing.quote import Usage, quote
-from pricing.tariff import ONE, Tariff
+from common.forms import CountField, IdField, MomentField, NoteField
+from pricing import schedule, services
+from pricing.definition import as_json, parse_definition
+from pricing.models import PricedModel, PriceVersion
+
+MAX_ALIASES = 100
 
 
-class Editor:
-    """All the page's forms."""
+class ModelForm(forms.Form):
+    use_required_attribute = False
+    heading = _("model")
 
-    def __init__(self, data: QueryDict | None, about: dict[str, Any], stored: dict[str, Any]) -> None:
-        self.model = ModelForm(data, initial=about)
-        self.model.fields["name"].disabled = "name" in about
-        self.definition = DefinitionForm(data, stored)
-        self.rules = {form.part: Rules(form, data, stored) for form in RULE_FORMS}
-        self.sample = SampleForm(data, prefix="sample")
+    name = IdField(label=_("name"), help_text=_("Exactly as the gateway sends it."))
+    aliases = forms.CharField(
+        label=_("aliases"),
+        required=False,
+        show_hidden_initial=True,
+        help_text=_("Other names, separated by commas. One may end in *."),
+    )
+    description = NoteField(
+        label=_("description"), required=False, show_hidden_initial=True, widget=forms.Textarea({"rows": 1})
+    )
+    listed = forms.BooleanField(label=_("shown in the catalogue"), required=False, show_hidden_initial=True)
+    effective_from = MomentField(label=_("in force from"), required=False, help_text=_("Blank: from now."))
+    source = NoteField(label=_("source"), required=False, help_text=_("Where these prices come from."))
+    newest_version = CountField(required=False, widget=forms.HiddenInput)
 
-    def _parts(self) -> list[forms.Form]:
-        return [self.definition, *(form for rules in self.rules.values() for form in rules.forms)]
-
-    def has_errors(self) -> bool:
-        return any(form.errors for form in (self.model, *self._parts()))
-
-    def is_valid(self) -> bool:
-        return not self.has_errors()
-
-    def can_quote(self) -> bool:
-        return not any(form.errors for form in (self.sample, *self._parts()))
-
-    def fields(self) -> dict[str, Any]:
-        """The whole definition. What is blank on the page is unset."""
-        lists = {part: [form.as_stored() for form in rules.forms] for part, rules in self.rules.items()}
-        return self.definition.as_stored() | lists
-
-    def show(self, refusal: Refusal) -> None:
-        """Put a refusal on the field that its `param`, such as `tiers[1].prices.cache_read`, leads to."""
-        param = refusal.param or ""
-        name = param.rpartition(".")[2]
-        candidates: list[forms.Form] = [self.definition, self.model, self.sample]
-        if rule := re.match(r"(\w+)\[(\d+)\]", param):
-            candidates = [self.rules[rule[1]].forms[int(rule[2])]]
-        form = next((form for form in candidates if name in form.fields), None)
-        (form or candidates[0]).add_error(name if form else None, refusal.message)
+    def clean_aliases(self) -> list[str]:
+        names = [name.strip() for name in self.cleaned_data["aliases"].replace("，", ",").split(",") if name.strip()]
+        if len(names) > MAX_ALIASES:
+            raise forms.ValidationError(_("A model can have at most %d aliases.") % MAX_ALIASES)
+        return [IdField().clean(name) for name in names]
 
 
-class AddModel(ActionPage):
+class AddModel(EditorPage):
     slug, title, icon = "add", _("New model"), "add"
     permission = "pricing.add_pricedmodel"
-    template_name = "admin/pricing/editor.html"
+    price_advice = _("Enter the vendor's list prices.")
 
     def make_form(self, *posted: Any) -> Editor:
-        editor = Editor(posted[0] if posted else None, {"listed": True}, {})
-        editor.model.fields["name"].initial = self.request.GET.get("name")
-        del editor.model.fields["effective_from"]  # a first version covers all earlier times
-        return editor
+        data = posted[0] if posted else None
+        head = ModelForm(data, initial={"listed": True, "name": self.request.GET.get("name")})
+        del head.fields["effective_from"]  # a first version starts now
+        return Editor(data, head, {})
 
-    def show_refusal(self, form: Editor, refusal: Refusal) -> None:
-        form.show(refusal)
+    def confined_to(self, form: Editor) -> dict[str, Collection[str]]:
+        return {"models": [form.head.cleaned_data["name"]]}
 
     def post(self, request: HttpRequest) -> HttpResponseBase:
         return self.calculate() if "quote" in request.POST else super().post(request)
 
     def perform(self, form: Editor) -> Any:
-        about = {name: value for name, value in form.model.cleaned_data.items() if name != "newest_version"}
+        about = {name: value for name, value in form.head.cleaned_data.items() if name != "newest_version"}
         self.row = services.create_model(actor=self.actor, **about, **form.fields())
         return _("The model is created.")
 
     def calculate(self) -> HttpResponse:
         editor, bill = self.make_form(self.request.POST), []
         try:
-            if editor.can_quote():
-                bill = _sample_bill(parse_definition(editor.fields()), editor.sample)
+            if editor.has_sound_parts() and editor.sample and editor.sample.is_valid():
+                definition = parse_definition(editor.fields(), before=editor.stored)
+                bill = [*sample_bill(self.row, definition, editor.sample), *week_blocks(definition)]
         except Refusal as refusal:
             editor.show(refusal)
         return self.render(form=editor, bill=bill)
 
 
 class EditPrices(AddModel):
+    """`?version=` starts from an old version, or edits a scheduled one. `?add=` adds a price that is missing."""
+
     slug, title, icon = "prices", _("Edit prices"), "edit"
     permission, of_row = "pricing.change_pricedmodel", True
 
+    scheduled: PriceVersion | None = None  # the change that is being edited
+
     def make_form(self, *posted: Any) -> Editor:
-        model, now = self.row, db.now()
+        model, now, data = self.row, db.now(), posted[0] if posted else None
         versions = {str(version.pk): version for version in model.versions.all()}
         start = versions.get(self.request.GET.get("version", "")) or services.version_at(model, now)
-        if any(version.effective_from > now for version in versions.values()):
-            self.intro = _("A later price change is scheduled for this model. Its page lists the versions.")
+        to_come = [change.version for change in schedule.scheduled_changes(versions.values(), now)]
+        if start in to_come:
+            self.scheduled = start
+            self.intro = _("This is a scheduled change. Give it another time to move it, or no time to make it now.")
+        elif to_come:
+            self.intro = _("A later price change is scheduled. What you change here is carried into it.")
         about = {
             "name": model.name,
             "aliases": ", ".join(alias.name for alias in model.aliases.all()),
             "description": model.description,
             "listed": model.listed,
-            "effective_from": start.effective_from if start.effective_from > now else None,
+            "effective_from": self.scheduled and start.effective_from,
+            "source": start.source if self.scheduled else "",
             "newest_version": max(version.pk for version in versions.values()),
         }
-        return Editor(posted[0] if posted else None, about, start.fields)
+        head = ModelForm(data, initial=about)
+        head.fields["name"].disabled = True
+        return self._editor(data, head, start.fields)
+
+    def _editor(self, data: Any, head: ModelForm, stored: dict[str, Any]) -> Editor:
+        missing = self.request.GET.get("add", "") if data is None else ""
+        extended = with_missing_price(stored, missing)
+        editor = Editor(data, head, extended)
+        if extended != stored:
+            self.intro = _("%s is added below. Give its price, and save.") % missing
+            is_price = missing in editor.definition.fields
+            field = (
+                editor.definition.fields[missing] if is_price else editor.rules["variants"].forms[-1].fields["factor"]
+            )
+            field.widget.attrs["autofocus"] = True
+        return editor
 
     @transaction.atomic
     def perform(self, form: Editor) -> Any:
-        given = form.model.cleaned_data
-        own = {name: given[name] for name in ("aliases", "description", "listed") if name in form.model.changed_data}
+        given = form.head.cleaned_data
+        own = {name: given[name] for name in ("aliases", "description", "listed") if name in form.head.changed_data}
         # This also waits for any other price change, and keeps the next one out until this transaction ends.
         model = services.update_model(self.row, self.actor, **own)
-        newer = PriceVersion.objects.filter(model=model, pk__gt=given["newest_version"] or 0).order_by("pk").last()
-        if newer and newer.fields != as_json(parse_definition(form.fields())):
+        start = given["effective_from"]
+        fields = as_json(parse_definition(form.fields(), before=form.stored))
+        if self.scheduled and "effective_from" not in form.head.changed_data:
+            start = self.scheduled.effective_from  # to the microsecond, which the form does not show
+        newer = list(model.versions.filter(pk__gt=given["newest_version"] or 0).order_by("pk"))
+        if not newer:
+            services.revise_prices(model, fields, self.actor, start, given["source"], instead_of=self.scheduled)
+        elif not any(_is_same_save(version, fields, start) for version in newer):
             message = _("%s changed these prices after you opened this page. Open it again to start from theirs.")
-            raise Conflict(message % newer.actor)
-        when = {"effective_from": given["effective_from"], "source": given["source"]}
-        services.update_model(model, self.actor, **when, **form.fields())
+            raise Conflict(message % newer[-1].actor)
         return _("Saved.")
 
 
-def _sample_bill(definition: Definition, sample: SampleForm) -> list[Any]:
-    at = timezone.localtime(sample.cleaned_data["at"] or db.now())
-    discount, plan_id = ONE, None
-    if account_id := sample.cleaned_data["account"]:
-        account = find_account(account_id)
-        vip = membership_at(account, at)
-        discount, plan_id = account.discount, vip.plan_id if vip else None
-    book = current_pricebook()
-    usd_cny = book.usd_cny(at.date()) if definition.currency == "USD" else None
-    usage = Usage({name: quantity for name, quantity in sample.counter_values().items() if quantity})
-    quoted = quote(Tariff(definition), usage, at, book.terms(definition, plan_id, discount), usd_cny)
-    amounts = {
-        _("due"): quoted.due_micro,
-        _("cost"): quoted.cost_micro,
-        _("margin"): quoted.due_micro - quoted.cost_micro,
-    }
-    figures = Figures([Figure(label, yuan(micro)) for label, micro in amounts.items()])
-    return [figures, *bill_blocks(definition, quoted, usd_cny, Plan.objects.filter(pk=plan_id or 0).first())]
+def _is_same_save(version: PriceVersion, fields: dict[str, Any], start: datetime | None) -> bool:
+    starts_alike = version.effective_from == start if start else version.effective_from <= db.now()
+    return starts_alike and version.fields == fields
+
+
+class CancelChange(AsksBelowCost):
+    slug, title, icon = "cancel", _("Cancel this change"), "event_busy"
+    permission, of_row, is_dangerous = "pricing.change_pricedmodel", True, True
+
+    @classmethod
+    def suits(cls, version: PriceVersion) -> bool:
+        return _scheduled_change(version) is not None
+
+    def confined_to(self, form: Any) -> dict[str, Collection[str]]:
+        return {"models": [self.row.model.name]}
+
+    def preview(self, form: forms.Form) -> Preview:
+        warnings = self.losses(form)  # refuses a version that is not scheduled
+        change = _scheduled_change(self.row)
+        changes = joined(differences(change.before, self.row.fields), " · ") if change else None
+        return Preview([Facts.of({_("in force from"): self.row.effective_from, _("changes"): changes})], warnings)
+
+    def perform(self, form: forms.Form) -> Any:
+        services.cancel_scheduled_change(self.row, self.actor)
+        return _("The change is cancelled.")
+
+    @property
+    def parent_url(self) -> str:
+        return url_of(PricedModel, self.row.model.name)
+
+
+def _scheduled_change(version: PriceVersion) -> schedule.ScheduledChange | None:
+    changes = schedule.scheduled_changes(version.model.versions.all(), db.now())
+    return next((change for change in changes if change.version == version), None)

@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -10,15 +12,21 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.base import Column, FilterForm, ReadOnlyAdmin, Table, badge, joined, link, link_to, url_of
 from backoffice.base.blocks import ROWS_A_PAGE
 from backoffice.log.wording import differences
-from backoffice.prices.editor import AddModel, EditPrices
-from backoffice.prices.explanations import SYMBOLS, definition_blocks
+from backoffice.prices.bulk import ChangeMany
+from backoffice.prices.deals import deals_on
+from backoffice.prices.definitions import definition_blocks
+from backoffice.prices.editor import AddModel, CancelChange, EditPrices
+from backoffice.prices.explanations import SYMBOLS
 from backoffice.prices.forms import RULE_FORMS
 from common.forms import IdField
 from ledger.templatetags.money import money
+from pricing import schedule
+from pricing.catalogue import matching
 from pricing.definition import Definition
-from pricing.models import Alias, PricedModel, PriceVersion
+from pricing.models import PricedModel, PriceVersion
 from pricing.services import version_at
-from pricing.units import LABELS
+from pricing.units import LABELS, reading_order, unit_of
+from pricing.wording import priced_per
 
 
 def _in_force(model: PricedModel) -> Definition:
@@ -35,30 +43,61 @@ def _price_column(counter: str) -> Column:
 
 def _rules(model: PricedModel) -> Any:
     definition = _in_force(model)
-    return joined(badge(form.plural) for form in RULE_FORMS if getattr(definition, form.part))
+    rules = [badge(form.plural) for form in RULE_FORMS if getattr(definition, form.part)]
+    return joined([_scheduled(model), *rules])
+
+
+def _other_prices(model: PricedModel) -> Any:
+    definition = _in_force(model)
+    counters = sorted((name for name in definition.prices if not unit_of(name).is_token), key=reading_order)
+    amounts = {name: money(definition.prices[name], symbol=SYMBOLS[definition.currency]) for name in counters}
+    return joined((f"{amount} / {priced_per(name)}" for name, amount in amounts.items()), ", ")
 
 
 MULTIPLIER = Column(_("multiplier"), lambda model: _in_force(model).multiplier, "number")
 GROUP = Column(_("model group"), lambda model: _in_force(model).group)
 
 
-class ModelFilter(FilterForm):
-    lookups = {"name": lambda text: Q(name__icontains=text) | Q(pk__in=Alias.objects.filter(name=text).values("model"))}
+def _scheduled(model: PricedModel) -> Any:
+    changes = schedule.scheduled_changes(model.versions.all(), timezone.now())
+    if not changes:
+        return None
+    return badge(_("Changes on %s") % f"{timezone.localtime(changes[0].version.effective_from):%Y-%m-%d %H:%M}", "warn")
 
-    name = IdField(label=_("name"))
+
+def _in_group(group: str) -> Q:
+    versions = PriceVersion.objects.filter(effective_from__lte=Now())
+    in_force = versions.order_by("model", "-effective_from", "-id").distinct("model").values("pk")
+    return Q(pk__in=PriceVersion.objects.filter(pk__in=in_force, fields__contains={"group": group}).values("model"))
+
+
+def _with_scheduled_changes(_ticked: bool) -> Q:
+    now = timezone.now()
+    models = PricedModel.objects.filter(versions__effective_from__gt=now).distinct().prefetch_related("versions")
+    return Q(pk__in=[model.pk for model in models if schedule.scheduled_changes(model.versions.all(), now)])
+
+
+class ModelFilter(FilterForm):
+    lookups = {"name": matching, "group": _in_group, "scheduled": _with_scheduled_changes}
+
+    name = IdField(label=_("Name, alias or description"))
+    group = IdField(label=_("model group"))
+    scheduled = forms.BooleanField(label=_("With a scheduled change"))
 
 
 @admin.register(PricedModel)
 class PricedModelAdmin(ReadOnlyAdmin):
     title = _("Models and prices")
-    intro = _("Upstream prices now in force, for a million tokens or for one call. No multiplier is included.")
+    intro = _("List prices now in force. Token prices are for a million. No multiplier is included.")
     ordering, key_field = ["name"], "name"
     filter_form = ModelFilter
-    pages = [AddModel, EditPrices]
+    pages = [AddModel, ChangeMany, EditPrices]
+    panels = [deals_on]
     columns = [
         "name",
         GROUP,
-        *map(_price_column, ("input_text", "output_text", "cache_read", "per_call")),
+        *map(_price_column, ("input_text", "output_text", "cache_read")),
+        Column(_("other prices"), _other_prices),
         MULTIPLIER,
         Column(_("rules"), _rules),
         "listed",
@@ -74,20 +113,48 @@ class PricedModelAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[PricedModel]:
         return super().get_queryset(request).prefetch_related("versions")
 
+    def buttons(self, request: HttpRequest, row: Any = None) -> list[dict[str, Any]]:
+        buttons = super().buttons(request, row)
+        filters = {name: request.GET[name] for name in ModelFilter.base_fields if request.GET.get(name)}
+        for button in buttons:
+            if button["page"] is ChangeMany:
+                button["url"] = url_of(PricedModel, page=ChangeMany.slug, **filters)
+        return buttons
+
     def row_blocks(self, request: HttpRequest, model: PricedModel) -> Iterator[Any]:
         yield from super().row_blocks(request, model)
+        yield from self.scheduled_changes(request, model)
         yield from definition_blocks(_in_force(model))
         yield self.history(request, model)
+
+    def scheduled_changes(self, request: HttpRequest, model: PricedModel) -> Iterator[Table]:
+        def actions(change: schedule.ScheduledChange) -> Any:
+            edit = url_of(PricedModel, model.name, EditPrices.slug, version=change.version.pk)
+            cancel = url_of(PriceVersion, change.version.pk, CancelChange.slug)
+            return joined([link(edit, _("Edit or move")), link(cancel, CancelChange.title)], " · ")
+
+        columns = [
+            Column(_("in force from"), lambda change: change.version.effective_from),
+            Column(
+                _("changes"), lambda change: joined(differences(change.before, change.version.fields), " · "), "wrap"
+            ),
+            *([Column("", actions)] if EditPrices.allows(request) else []),
+        ]
+        if changes := schedule.scheduled_changes(model.versions.all(), timezone.now()):
+            yield Table(columns, changes, _("Scheduled changes"))
 
     def history(self, request: HttpRequest, model: PricedModel) -> Table:
         versions, now = list(model.versions.all()), timezone.now()
         current, earlier = version_at(model, now), dict(zip(versions[1:], versions, strict=False))
+        standing = schedule.starting_after(versions, now)
+        to_come = [change.version for change in schedule.scheduled_changes(versions, now)]
 
         def state(version: PriceVersion) -> Any:
             if version == current:
                 return badge(_("In force"), "good")
-            will_apply = version.effective_from > now and version == version_at(model, version.effective_from)
-            return badge(_("Scheduled"), "warn") if will_apply else badge(_("Replaced"))
+            if version in to_come:
+                return badge(_("Scheduled"), "warn")
+            return badge(_("Cancelled") if version.effective_from > now and version in standing else _("Replaced"))
 
         def changes(version: PriceVersion) -> Any:
             if version not in earlier:
@@ -116,6 +183,7 @@ class VersionFilter(FilterForm):
 @admin.register(PriceVersion)
 class PriceVersionAdmin(ReadOnlyAdmin):
     filter_form = VersionFilter
+    pages = [CancelChange]
     columns = [
         "effective_from",
         Column(_("model"), lambda version: link_to(PricedModel, version.model.name)),

@@ -7,7 +7,6 @@ from django import template
 from django.conf import settings
 from django.templatetags.static import static
 from django.urls import reverse
-from django.utils.dates import WEEKDAYS_ABBR
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
@@ -17,10 +16,13 @@ from billing.answers import LoggedCall
 from common.decimals import EXACT
 from ledger.money import MICRO, plain
 from ledger.templatetags.money import money, yuan
-from pricing.definition import EVERY_DAY, Segment, Tier, Window
-from pricing.units import INPUT, LABELS, OUTPUT, TOKENS
+from pricing.definition import Segment, Tier, Variant
+from pricing.units import INPUT, MILLION, OUTPUT, unit_of
+from pricing.wording import condition_text, priced_per, window_text
 
 register = template.Library()
+register.filter("hours", window_text)
+register.filter("option_values", condition_text)
 
 PRICE_DIGITS = 3
 
@@ -41,25 +43,25 @@ def roughly(micro: int) -> str:
 
 
 @register.filter
-def price(amount: str | None, counter: str) -> str:
-    """Two decimals for tokens and three for a call, and more where a small price would lose its digits."""
+def price(amount: str | Decimal | None, counter: str) -> str:
+    """Two decimals for a million and three for one, and more where a small price would lose its digits."""
     if amount is None:
         return "—"
-    number, least = Decimal(amount), 2 if counter in TOKENS else 3
-    rounded = EXACT.quantize(number, Decimal(1).scaleb(-max(least, PRICE_DIGITS - 1 - number.adjusted())))
-    return exact_price(plain(rounded), counter, least)
+    number, least = Decimal(amount), 2 if unit_of(counter).per == MILLION else 3
+    decimals = max(least, PRICE_DIGITS - 1 - number.adjusted()) if number else least
+    return exact_price(plain(EXACT.quantize(number, Decimal(1).scaleb(-decimals))), counter, least)
 
 
 @register.filter
 def exact_price(amount: str, counter: str, least_decimals: int = 2) -> str:
-    units = {"per_call": _("yuan/call"), "web_search": _("yuan/search")}
+    unit = _("yuan/M") if unit_of(counter).is_token else _("yuan/%s") % priced_per(counter)
     digits = money(amount, max(least_decimals, len(amount.partition(".")[2])), symbol="")
-    return format_html("{} <small>{}</small>", digits, units.get(counter, _("yuan/M")))
+    return format_html("{} <small>{}</small>", digits, unit)
 
 
 @register.filter
 def counter_label(counter: str) -> str:
-    return str(LABELS[counter])
+    return str(unit_of(counter).label)
 
 
 @register.filter
@@ -93,6 +95,21 @@ def lengths(rule: Tier | Segment) -> str:
     """Which calls a tier covers, or which tokens a segment does."""
     if isinstance(rule, Segment):
         return _("Input beyond %s") % tokens(rule.above)
+    return " · ".join(_bounds(rule)) or _("Any length")
+
+
+@register.filter
+def options(variant: Variant) -> str:
+    """Which calls a variant covers."""
+    return " · ".join(filter(None, [condition_text(variant.when), *_bounds(variant)]))
+
+
+@register.filter
+def times(factor: Decimal | None) -> str:
+    return f"× {1 if factor is None else plain(factor)}"
+
+
+def _bounds(rule: Tier | Variant) -> list[str]:
     conditions = []
     for length, name in ("input", _("Input")), ("output", _("Output")), ("total", _("Input + output")):
         least, limit = getattr(rule, f"min_{length}"), getattr(rule, f"max_{length}")
@@ -103,26 +120,7 @@ def lengths(rule: Tier | Segment) -> str:
             conditions.append(f"{name} > {tokens(least - 1)}" if least % 10 == 1 else f"{name} ≥ {tokens(least)}")
         elif upper:
             conditions.append(f"{lower or ''}{name}{upper}")
-    return " · ".join(conditions) or _("Any length")
-
-
-@register.filter
-def hours(window: Window) -> str:
-    days = sorted(set(window.days or EVERY_DAY))
-    names = [str(WEEKDAYS_ABBR[day - 1]) for day in days]
-    if len(days) == len(EVERY_DAY):
-        which = _("Every day")
-    elif len(days) > 2 and days[-1] - days[0] == len(days) - 1:
-        which = _("%(first)s to %(last)s") % {"first": names[0], "last": names[-1]}
-    else:
-        which = " / ".join(names)
-    when = _("all day") if window.start == window.end else f"{window.start}–{window.end}"
-    return f"{which} {when}"
-
-
-@register.filter
-def times(factor: Decimal | None) -> str:
-    return f"× {1 if factor is None else plain(factor)}"
+    return conditions
 
 
 @register.simple_tag

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from common.api.schema import json_schema
 from common.api.serializers import AccountQuery, FactorField, IdField, NoteField, Strict, TimeField
 from common.api.views import DetailView, ListView
-from pricing import deals, lines
+from pricing import below_cost, deals, lines
 from pricing.api.models import passed_through
 from pricing.definition import Definition
 from pricing.models import Deal, ServiceLine
@@ -63,7 +63,10 @@ class Deals(ListView):
     @extend_schema(responses={201: DealSerializer})
     def post(self, request: Request) -> Response:
         """Name one of `channel`, `account` and `team`, and give either `factor` or `definition`."""
-        return self.answer(deals.create_deal(self.caller.actor, **self.body()), 201)
+        body = self.body()
+        with below_cost.watch(accounts=[body["account"]] if body.get("account") else None) as warnings:
+            deal = deals.create_deal(self.caller.actor, **body)
+        return self.answer(deal, 201, warnings)
 
 
 class OneDeal(DetailView):
@@ -74,9 +77,10 @@ class OneDeal(DetailView):
     def patch(self, request: Request, pk: int) -> Response:
         """Only its end can change. An end before the start cancels it."""
         deal, changes = self.get_object(), self.body(DealEndSerializer)
-        if "ends_at" in changes:
-            deals.end_deal(deal, changes["ends_at"], self.caller.actor)
-        return self.answer(deal)
+        with below_cost.watch(accounts=[deal.account_id] if deal.account_id else None) as warnings:
+            if "ends_at" in changes:
+                deals.end_deal(deal, changes["ends_at"], self.caller.actor)
+        return self.answer(deal, warnings=warnings)
 
 
 class ServiceLineSerializer(Strict):
@@ -93,7 +97,9 @@ class Lines(ListView):
 
     @extend_schema(responses={201: ServiceLineSerializer})
     def post(self, request: Request) -> Response:
-        return self.answer(lines.save_line(ServiceLine(), self.caller.actor, **self.body()), 201)
+        with below_cost.watch() as warnings:
+            line = lines.save_line(ServiceLine(), self.caller.actor, **self.body())
+        return self.answer(line, 201, warnings)
 
 
 class OneLine(DetailView):
@@ -102,4 +108,6 @@ class OneLine(DetailView):
     lookup_field = "name"
 
     def patch(self, request: Request, name: str) -> Response:
-        return self.answer(lines.save_line(self.get_object(), self.caller.actor, **self.body()))
+        with below_cost.watch() as warnings:
+            line = lines.save_line(self.get_object(), self.caller.actor, **self.body())
+        return self.answer(line, warnings=warnings)

@@ -23,7 +23,8 @@ MAY = {
     """,
     "pricing": """
         pricedmodel.add pricedmodel.prices plan.add plan.edit account.vip account.discount membership.edit
-        membership.end exchangerate.add exchangerate.delete site.edit
+        membership.end exchangerate.add exchangerate.delete site.edit pricedmodel.many priceversion.cancel
+        site.identity site.logo site.remove-logo
     """,
 }
 CORE = {"ledger", "accounts", "wallets", "pricing", "rebates", "billing", "axes"}

@@ -99,7 +99,7 @@ def test_a_call_explains_its_bill_after_prices_have_changed(site, root):
     page = text_of(root.get("/admin/billing/call/r/change/"))
     assert "Text output 800 × ¥8.00 / million tokens × 0.5 × 1.5 × 1 ¥0.0048" in page
     assert "Web search 2 × ¥0.03 / search × 1 × 1.5 × 1 ¥0.09" in page
-    assert "Tier 2: 1,000 ≤ input" in page and "Every day 00:00–00:00" in page and "the model's own" in page
+    assert "Tier 2: 1,000 ≤ input" in page and "Every day all day" in page and "the model's own" in page
 
 
 def test_a_plan_prices_its_members_until_the_membership_ends(site, root):

@@ -9,6 +9,7 @@ from django.utils import timezone
 from accounts.models import ApiKey
 from console.templatetags import console
 from pricing.definition import Segment, Tier, Window
+from pricing.wording import window_text
 from tests.console.pages import next_page, source, text
 from tests.console.signin import signed_in
 
@@ -196,7 +197,7 @@ def test_a_models_page_lists_its_segments_and_marks_the_window_in_force(site):
     assert "Cache write (1 hour) 2.50" in seen
     assert "Input ≤ 32K 2.00 2.00 2.50 2.50 8.00 32K 4,096" in seen
     assert "Input beyond 32K 4.00 1.00 2.50 2.50 8.00 1M 4,096" in seen
-    assert f"{start}–{end} 1.00 Every day {end}–{start} In force now 3.00" in seen
+    assert f"Every day {start}–{end} 1.00" in seen and f"Every day {end}–{start} In force now 3.00" in seen
 
 
 @pytest.mark.parametrize(
@@ -220,8 +221,8 @@ def test_rules_are_named_as_vendors_name_them():
     assert console.lengths(Tier(min_total=4096, max_output=200)) == "Output < 200 · Input + output ≥ 4,096"
     assert console.lengths(Tier(min_input=0)) == "Any length"
     assert console.lengths(Segment(above=200_000)) == "Input beyond 200K"
-    assert console.hours(Window(start="22:00", end="06:00", days=[3, 1, 2])) == "Mon to Wed 22:00–06:00"
-    assert console.hours(Window(start="00:00", end="00:00", days=[6, 7])) == "Sat / Sun all day"
+    assert window_text(Window(start="22:00", end="06:00", days=[3, 1, 2])) == "Mon to Wed 00:00–06:00, 22:00–24:00"
+    assert window_text(Window(start="00:00", end="00:00", days=[6, 7])) == "Sat / Sun all day"
 
 
 def test_a_key_is_shown_once_works_within_its_cap_and_can_be_changed_and_revoked(site, alice):

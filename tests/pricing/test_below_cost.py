@@ -66,3 +66,31 @@ def test_a_rate_far_from_the_last_is_saved_with_a_warning_and_can_be_deleted(sit
     assert [site.send("DELETE", "/exchange-rates/2026-03-03").status_code for _ in range(2)] == [204, 404]
     assert site.spend("alice", model="usd")["due"] == "7.100000"
     assert site.ok("GET", f"/calls/{billed['request_id']}")["lines"][0]["unit_price"] == "0.14"
+
+
+def test_cost_is_that_of_the_dearest_channel_with_a_deal(site):
+    site.ok("POST", "/deals", {"channel": "cheap", "factor": "0.3"})
+    assert warnings_of(site, "PATCH", "/site", {"multiplier": "0.6"}) == []
+    assert warnings_of(site, "POST", "/deals", {"channel": "dear", "model": "cent", "factor": "0.8"}) == [
+        "Customers with no plan would pay as little as 75% of cost for cent. That is the cost on the channel dear."
+    ]
+    assert warnings_of(site, "POST", "/lines", {"name": "economy", "factor": "0.5"}) == []
+    assert "card on the line economy" in warnings_of(site, "PATCH", "/lines/economy", {"factor": "0.4"})[0]
+
+
+def test_a_contract_price_is_compared_with_cost_unit_by_unit_and_rule_by_rule(site):
+    own = {"prices": {"input_text": "3", "output_text": "9"}}
+    assert (
+        warnings_of(site, "POST", "/deals", {"account": site.account("bob"), "model": "card", "definition": own}) == []
+    )
+    tier = {"min_input": 1000, "prices": {"output_text": "18"}}
+    assert warnings_of(site, "PATCH", "/models/card", {"tiers": [tier]}) == [
+        "The account bob would pay as little as 50% of cost for card."
+    ]
+
+
+def test_a_fixed_exchange_rate_falls_below_cost_when_the_days_rate_rises(site):
+    site.ok("PUT", "/exchange-rates/2026-01-01", {"usd_cny": "7"})
+    site.ok("PATCH", "/models/cent", {"currency": "USD"})
+    assert warnings_of(site, "POST", "/deals", {"account": site.account("bob"), "factor": "1", "usd_cny": "7"}) == []
+    assert "bob" in warnings_of(site, "PUT", "/exchange-rates/2026-01-02", {"usd_cny": "7.2"})[0]

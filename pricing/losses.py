@@ -1,0 +1,190 @@
+"""Which models each kind of customer gets for less than they cost, now or under what is scheduled.
+
+The cost is that of the dearest channel whose deal covers the model, or the list price where none does. Prices do not
+say which channels serve a line, so a line is given the benefit of the cheapest.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import datetime, timedelta
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
+
+from django.db.models import Q
+
+from accounts.models import Account
+from common import db
+from common.errors import NoExchangeRate
+from pricing import schedule
+from pricing.definition import Definition
+from pricing.definition.lengths import Lengths
+from pricing.models import Deal, Membership, Plan, PricedModel
+from pricing.options import Options, tests_of
+from pricing.pricebook import Buyer, Offer, Vip
+from pricing.quote import Supply
+from pricing.tariff import ONE, Tariff
+from pricing.units import Counters
+from pricing.week import SOME_MONDAY
+from pricing.what_if import WhatIfBook
+
+
+class Party(NamedTuple):
+    kind: Literal["standard", "plan", "account", "team"]
+    name: str
+
+
+class Sale(NamedTuple):
+    model: str
+    line: str | None
+
+
+class Loss(NamedTuple):
+    share: Fraction  # the least share of the cost that is paid
+    channel: str | None
+
+
+Losses = dict[Sale, Loss]
+STANDARD = Party("standard", "")
+
+
+class _Alike(NamedTuple):
+    """Models of which any one speaks for all."""
+
+    names: list[str]
+    changes_at: list[datetime]
+
+
+def losses_by_party(models: Collection[str] | None, accounts: Collection[str] | None) -> dict[Party, Losses]:
+    survey = _Survey(models)
+    by_terms: dict[Any, Losses] = {}
+    losses = {}
+    for party, buyer in survey.buyers(accounts):
+        terms = (buyer.account, buyer.team, buyer.discount, *(vip.plan_id for vip in buyer.memberships or ()))
+        if terms not in by_terms:
+            by_terms[terms] = survey.losses_of(buyer)
+        losses[party] = by_terms[terms]
+    return losses
+
+
+class _Survey:
+    def __init__(self, names: Collection[str] | None) -> None:
+        self._now, self._book = db.now(), WhatIfBook()
+        self._live = Q(ends_at=None) | Q(ends_at__gt=self._now)
+        self._deals = list(Deal.objects.filter(self._live).defer("fields"))
+        self._channels = sorted({deal.channel for deal in self._deals if deal.channel})
+        self._models = self._alike(names)
+        self._book.load_deals([], self._channels)
+        self._least_shares: dict[tuple[Tariff, Tariff], Fraction | None] = {}
+
+    def buyers(self, accounts: Collection[str] | None) -> Iterator[tuple[Party, Buyer]]:
+        """An account or a team is named only if it has terms of its own."""
+        with_deals = {deal.account_id for deal in self._deals if deal.account_id}
+        teams = {deal.team_id for deal in self._deals if deal.team_id}
+        special = Account.objects.filter(Q(discount__lt=1) | Q(pk__in=with_deals))
+        yield STANDARD, Buyer()
+        if accounts is None:
+            for plan_id, name in Plan.objects.order_by("name").values_list("pk", "name"):
+                yield Party("plan", name), Buyer(memberships=self._member_of(plan_id))
+            yield from ((Party("team", team), Buyer(team=team)) for team in sorted(teams))
+        else:
+            special = special.filter(pk__in=accounts)
+        memberships = Membership.objects.filter(self._live, account__in=special).order_by("starts_at", "id")
+        plans = dict(memberships.values_list("account", "plan"))
+        for name, team, discount in special.order_by("pk").values_list("pk", "team", "discount"):
+            account, team = name if name in with_deals else None, team if team in teams else None
+            yield Party("account", name), Buyer(account, team, discount, self._member_of(plans.get(name)))
+
+    def losses_of(self, buyer: Buyer) -> Losses:
+        deal_starts = {
+            deal.starts_at
+            for deal in self._deals
+            if deal.starts_at > self._now
+            and (deal.channel or (deal.account_id, deal.team_id) in ((buyer.account, None), (None, buyer.team)))
+        }
+        losses: Losses = {}
+        for names, changes_at in self._models:
+            for line in (None, *self._book.line_factors):
+                moments = {self._now, *changes_at, *deal_starts}
+                found = [loss for at in sorted(moments) if (loss := self._loss(names[0], at, buyer, line))]
+                if found:
+                    worst = min(found, key=lambda loss: loss.share)
+                    losses |= {Sale(name, line): worst for name in names}
+        return losses
+
+    def _loss(self, model: str, at: datetime, buyer: Buyer, line: str | None) -> Loss | None:
+        try:
+            offer = self._book.offer(model, at, buyer, line)
+            supplies = self._book.supplies(offer.listing, self._channels)
+        except NoExchangeRate:
+            return None  # it cannot be sold yet. Setting the rate is watched too
+        compared = [
+            Loss(share, channel)
+            for channel, supply in supplies.items()
+            if (share := self._share(offer, supply)) is not None
+        ]
+        loss = (max if line else min)(compared, key=lambda loss: loss.share, default=None)
+        return loss if loss and loss.share < 1 else None
+
+    def _share(self, offer: Offer, supply: Supply) -> Fraction | None:
+        pair = offer.tariff, supply.tariff
+        if pair not in self._least_shares:
+            self._least_shares[pair] = _least_share(*pair)
+        least = self._least_shares[pair]
+        if least is None or not supply.scale:
+            return None
+        return least * Fraction(offer.terms.factor) * Fraction(offer.usd_cny or ONE) / Fraction(supply.scale)
+
+    def _member_of(self, plan_id: int | None) -> list[Vip]:
+        return [Vip(0, plan_id, self._now, None)] if plan_id else []
+
+    def _alike(self, names: Collection[str] | None) -> list[_Alike]:
+        """A site may have thousands of models, but few ways of marking them up."""
+        models = PricedModel.objects.prefetch_related("versions")
+        with_deals = {deal.model_id for deal in self._deals}
+        alike: dict[Any, list[str]] = defaultdict(list)
+        for model in models if names is None else models.filter(name__in=names):
+            versions = list(model.versions.all())
+            later = schedule.starting_after(versions, self._now)
+            marks = tuple(_mark_up(version.fields) for version in [schedule.in_force(versions, self._now), *later])
+            changes_at = tuple(version.effective_from for version in later)
+            alike[changes_at, marks, model.pk in with_deals and model.pk].append(model.name)
+        return [_Alike(names, list(changes_at)) for (changes_at, *_rest), names in alike.items()]
+
+
+def _mark_up(fields: schedule.Fields) -> str:
+    """All that the share of cost depends on, where a model is bought and sold at its own list prices."""
+    paid_for = [name for name, price in fields["prices"].items() if price != "0"]
+    terms = [fields.get(name) for name in ("group", "multiplier", "currency", "time_multipliers")]
+    return repr([terms, paid_for if fields.get("time_multipliers") else bool(paid_for)])
+
+
+def _least_share(sold: Tariff, bought: Tariff) -> Fraction | None:
+    """The least that any unit sells for against its cost, each in its own currency. None if nothing can be compared."""
+    shares = []
+    for call in _telling_calls(sold.definition, bought.definition):
+        prices, costs = sold.rates(sold.rules(*call)), bought.rates(bought.rules(*call))
+        for name in prices.keys() & costs.keys():
+            if cost := Fraction(costs[name].unit_price):
+                shares.append(Fraction(prices[name].unit_price) * Fraction(prices[name].time_multiplier) / cost)
+    return min(shares, default=None)
+
+
+def _telling_calls(*definitions: Definition) -> Iterator[tuple[Counters, Options, datetime]]:
+    """A plain call, and one for each rule of either side."""
+    yield {}, {}, SOME_MONDAY
+    for definition in definitions:
+        for window in (*definition.time_prices, *definition.time_multipliers):
+            edges = {edge for span in window.spans() for edge in (span.start, span.stop)}
+            yield from (({}, {}, SOME_MONDAY + timedelta(seconds=edge)) for edge in edges)
+        for segment in definition.segments:
+            yield {"input_text": segment.above + 1}, {}, SOME_MONDAY
+        for tier in definition.tiers:
+            yield _shortest(Lengths.of(tier)), {}, SOME_MONDAY
+        for variant in definition.variants:
+            options = {name: values[0] for name, values in tests_of(variant).items()}
+            yield _shortest(Lengths.of(variant)), options, SOME_MONDAY
+
+
+def _shortest(lengths: Lengths) -> Counters:
+    output = lengths.output.start
+    return {"input_text": max(lengths.input.start, lengths.total.start - output), "output_text": output}
