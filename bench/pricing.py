@@ -18,6 +18,13 @@ from bench.site import PRICES
 RIVALS = ["litellm==1.115.1", "genai-prices==0.4.2"]
 RIVALS_DIRECTORY = Path(__file__).with_name(".rivals")
 MODEL = "gpt-4o"
+VARIANTS = [
+    {"when": {"service_tier": "priority"}, "factor": "2"},
+    {"when": {"service_tier": "priority"}, "min_input": 32_000, "prices": {"input_text": "5"}},
+    {"when": {"service_tier": ["flex", "batch"]}, "factor": "0.5"},
+    {"when": {"inference_geo": "us"}, "factor": "1.1"},
+    {"when": {"thinking": "on"}, "prices": {"output_text": "20"}},
+]
 
 
 def main() -> None:
@@ -30,13 +37,6 @@ def main() -> None:
     import genai_prices
     import litellm
 
-    from pricing.definition import parse_definition
-    from pricing.quote import Terms, Usage, quote
-    from pricing.tariff import Tariff
-    from pricing.usage import read_usage
-
-    tariff, zone, now = Tariff(parse_definition(PRICES)), ZoneInfo("Asia/Shanghai"), datetime.now(UTC)
-    terms = Terms.of(Decimal("1.3"), "model", Decimal("0.95"))
     usages = [_usage(random.Random(seed)) for seed in range(1000)]
 
     def rate(price: Callable[[Any], Any], inputs: list[Any]) -> float:
@@ -60,12 +60,25 @@ def main() -> None:
             lambda usage: genai_prices.calc_price(usage, MODEL, provider_id="openai"), theirs
         ),
     }
-    ours = rate(lambda usage: quote(tariff, Usage(*read_usage("openai", usage)), now.astimezone(zone), terms), usages)
+    ours = rate(_our_pricer(), usages)
     report = Report()
     for name, each in rivals.items():
         report.note(name, f"{each:,.0f} a second")
     report.ratio("Read and price a usage object", ours, max(rivals.values()), 4)
     report.print()
+
+
+def _our_pricer() -> Callable[[dict[str, Any]], Any]:
+    """The model has variants, and a channel's deal sets its cost, so each call is priced on both sides."""
+    from pricing.definition import parse_definition
+    from pricing.quote import Supply, Terms, quote
+    from pricing.tariff import Tariff
+    from pricing.usage import read_call
+
+    tariff = Tariff(parse_definition(PRICES | {"variants": VARIANTS}))
+    terms, supply = Terms.of(Decimal("1.3"), "model", Decimal("0.95")), Supply(tariff, Decimal("0.35"))
+    zone, now = ZoneInfo("Asia/Shanghai"), datetime.now(UTC)
+    return lambda usage: quote(tariff, read_call("openai", usage), now.astimezone(zone), terms, supply=supply)
 
 
 def _usage(choose: random.Random) -> dict[str, Any]:
@@ -76,4 +89,5 @@ def _usage(choose: random.Random) -> dict[str, Any]:
         "total_tokens": prompt + completion,
         "prompt_tokens_details": {"cached_tokens": choose.choice([0, choose.randint(0, prompt)]), "audio_tokens": 0},
         "completion_tokens_details": {"reasoning_tokens": choose.choice([0, 0, choose.randint(0, completion)])},
+        "service_tier": choose.choice(["default", "default", "priority", "flex"]),
     }

@@ -80,7 +80,9 @@ def counters_for_cost(counters: Counters, tariff: Tariff, cost_tariff: Tariff) -
         return counters
     usual = default_calls(tariff, counters)
     calls = counters.get("per_call", 0 if "per_call" in tariff.priced else usual)
-    return counters if calls != usual else counters | {"per_call": default_calls(cost_tariff, counters)}
+    if calls == usual:
+        calls = default_calls(cost_tariff, counters)
+    return counters | {"per_call": calls} if calls else counters
 
 
 def default_calls(tariff: Tariff, counters: Counters) -> Quantity:

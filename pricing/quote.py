@@ -13,8 +13,8 @@ from common.limits import MAX_YUAN
 from ledger.money import MICRO, plain, round_half_up
 from pricing.billable import billable, counters_for_cost, options_of
 from pricing.options import Options
-from pricing.tariff import ONE, Piece, Rate, Rules, Tariff
-from pricing.units import TOOL_PREFIX, Counters, Quantity, unit_of
+from pricing.tariff import ONE, Piece, Rate, Tariff
+from pricing.units import MEASURED, TOOL_PREFIX, Counters, Quantity
 from pricing.usage import Usage
 
 MultiplierSource = Literal["deal", "plan_group", "plan", "model", "site"]
@@ -97,13 +97,14 @@ def quote(
     """Price a call that ended at `local_time` on the site's clock. Give `usd_cny` for a tariff in dollars."""
     counters, is_estimated = billable(usage, tariff, supply.tariff if supply else tariff)
     options = options_of(usage, counters)
-    rules = tariff.rules(counters, options, local_time, is_holiday)
     scale = usd_cny or ONE
+    match = tariff.match(counters, options, local_time, is_holiday)
+    rules = match.rules
     pieces = tariff.pieces(counters, rules, scale)
-    unbilled = counters.keys() - tariff.rates(rules, scale).keys()
-    unpriced = tariff.unpriced(options) if options else []
-    if unbilled:
-        unpriced = sorted(unpriced + [name for name in unbilled if name.startswith(TOOL_PREFIX)])
+    unpriced = match.unpriced.copy()
+    if not match.charged.issuperset(counters):
+        tools = [name for name in counters.keys() - match.charged if name.startswith(TOOL_PREFIX)]
+        unpriced = sorted(unpriced + tools)
 
     flags = []
     if usage.adjusted:
@@ -112,7 +113,7 @@ def quote(
         flags.append("estimated")
     if _lacks_usage(tariff, pieces):
         flags.append("no_usage")
-    if "web_search" in unbilled:
+    if "web_search" in counters and "web_search" not in match.charged:
         flags.append("unpriced_web_search")
         pieces.append(("web_search", counters["web_search"], _FREE_SEARCH))
     if unpriced:
@@ -144,7 +145,7 @@ def quote(
         rules.multiplier_window,
         list(rules.variants),
         options,
-        _price_options(tariff, rules, options),
+        match.price_options.copy(),
         unpriced,
         usage.unread,
         cost_lines,
@@ -181,20 +182,9 @@ def _cost(pieces: list[Piece]) -> tuple[list[CostLine], Decimal]:
 def _lacks_usage(tariff: Tariff, pieces: list[Piece]) -> bool:
     """Whether the model charges by some amount used, and this call has none."""
     for name, _quantity, _rate in pieces:
-        if name != "per_call" and not unit_of(name).is_tool:
+        if name in MEASURED:
             return False
     return tariff.prices_tokens or (tariff.is_metered and not tariff.has_call_fee)
-
-
-def _price_options(tariff: Tariff, rules: Rules, options: Options) -> Options:
-    changed = {}
-    for place in rules.variants:
-        variant = tariff.definition.variants[place]
-        if variant.changes_price:
-            for name in variant.when:
-                if name in options:
-                    changed[name] = options[name]
-    return changed
 
 
 def _likely_too_large(tariff: Tariff) -> str:

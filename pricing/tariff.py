@@ -1,11 +1,11 @@
 """A price definition, made ready to say which unit prices apply to a call."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -14,10 +14,10 @@ from ledger.money import MICRO, plain
 from pricing.definition import Definition, LengthRule, Window, second_of_week
 from pricing.definition.lengths import Lengths
 from pricing.options import ALWAYS_PRICED, Options, named_values, passes, tests_of
-from pricing.units import FALLBACKS, INPUT, MILLION, OUTPUT, TOOL_PREFIX, Counters, Quantity, unit_of
+from pricing.units import FALLBACKS, INPUT, MEASURED, MILLION, OUTPUT, TOOL_PREFIX, Counters, Quantity, unit_of
 
 ONE = Decimal(1)
-MAX_REMEMBERED = 256  # combinations of rules, and of options, for one definition
+MAX_REMEMBERED = 256  # combinations of rules and options, for one definition
 
 _INPUT, _OUTPUT = frozenset(INPUT), frozenset(OUTPUT)
 
@@ -49,6 +49,15 @@ class Rules(msgspec.Struct, frozen=True, gc=False):
     variants: tuple[int, ...] = ()
 
 
+class Match(msgspec.Struct, frozen=True, gc=False):
+    """All that depends on a call's options, lengths and time, and not on its exact counts. Calls share one."""
+
+    rules: Rules
+    charged: frozenset[str]  # the units that have a price under these rules
+    price_options: Options  # those that change a price
+    unpriced: list[str]  # of the options
+
+
 class Timetable:
     """Finds which of some windows, if any, covers a second of the week."""
 
@@ -56,15 +65,15 @@ class Timetable:
         spans = []
         for place, window in enumerate(windows):
             spans += [(span.start, span.stop, place) for span in window.spans() if span]
-        self._starts = [0]
+        self.edges = [0]
         self._windows: list[int | None] = [None]
         for start, stop, place in sorted(spans):
-            self._starts += [start, stop]
+            self.edges += [start, stop]
             self._windows += [place, None]
         self.off_on_holidays = {place for place, window in enumerate(windows) if window.except_holidays}
 
     def at(self, second: int, is_holiday: bool = False) -> int | None:
-        place = self._windows[bisect_right(self._starts, second) - 1]
+        place = self._windows[bisect_right(self.edges, second) - 1]
         return None if is_holiday and place in self.off_on_holidays else place
 
 
@@ -80,7 +89,15 @@ class Tariff:
         self.minds_holidays = bool(self.price_windows.off_on_holidays or self.multiplier_windows.off_on_holidays)
         self._tier_lengths = [Lengths.of(tier) for tier in definition.tiers]
         self._rates: dict[tuple[Rules, Decimal], dict[str, Rate]] = {}
-        self._variants: dict[tuple[str | None, ...], list[tuple[int, Lengths]]] = {}
+        self._matches: dict[Hashable, Match] = {}
+        self._variant_conditions = [(tests_of(variant), Lengths.of(variant)) for variant in definition.variants]
+        # The lengths and the seconds of the week at which some rule starts or stops applying.
+        bounded = self._tier_lengths + [lengths for _tests, lengths in self._variant_conditions]
+        past_segments = [range(segment.above + 1) for segment in definition.segments]
+        self._input_bounds = _ends([lengths.input for lengths in bounded] + past_segments)
+        self._output_bounds = _ends([lengths.output for lengths in bounded])
+        self._total_bounds = _ends([lengths.total for lengths in bounded])
+        self._window_edges = sorted({*self.price_windows.edges, *self.multiplier_windows.edges})
 
     @cached_property
     def priced(self) -> frozenset[str]:
@@ -90,7 +107,7 @@ class Tariff:
     @cached_property
     def is_metered(self) -> bool:
         """Whether it has a price for anything but calls and tools."""
-        return any(name != "per_call" and not unit_of(name).is_tool for name in self.priced)
+        return not MEASURED.isdisjoint(self.priced)
 
     @cached_property
     def named_values(self) -> dict[str, list[str]]:
@@ -106,29 +123,41 @@ class Tariff:
         return sorted(causes)
 
     def rules(self, counters: Counters, options: Options, local_time: datetime, is_holiday: bool = False) -> Rules:
-        input_length = output_length = 0
+        return self.match(counters, options, local_time, is_holiday).rules
+
+    def match(self, counters: Counters, options: Options, local_time: datetime, is_holiday: bool) -> Match:
+        input_length: Quantity = 0
+        output_length: Quantity = 0
         for name, amount in counters.items():
             if name in _INPUT:
-                input_length += int(amount)
+                input_length += amount
             elif name in _OUTPUT:
-                output_length += int(amount)
-        variants = []
-        if self.definition.variants:
-            for place, lengths in self._variants_for(options):
-                if lengths.hold(input_length, output_length):
-                    variants.append(place)
+                output_length += amount
         second = second_of_week(local_time)
-        return Rules(
-            self._length_rule(input_length, output_length),
-            self.price_windows.at(second, is_holiday),
-            self.multiplier_windows.at(second, is_holiday),
-            tuple(variants),
+        # Calls that lie between the same bounds, and the same edges of windows, are under the same rules.
+        key = (
+            bisect_right(self._input_bounds, input_length),
+            bisect_right(self._output_bounds, output_length),
+            bisect_right(self._total_bounds, input_length + output_length),
+            bisect_right(self._window_edges, second),
+            is_holiday,
+            *options.items(),
         )
+        match = self._matches.get(key)
+        if match is None:
+            rules = self._rules(int(input_length), int(output_length), options, second, is_holiday)
+            charged = frozenset(self.rates(rules))
+            match = Match(rules, charged, self._price_options(rules, options), self.unpriced(options))
+            _remember(self._matches, key, match)
+        return match
 
     def pieces(self, counters: Counters, rules: Rules, scale: Decimal) -> list[Piece]:
-        """What is priced of the counters. `scale` turns the definition's prices into yuan."""
+        """What is priced of the counters."""
         rates = self.rates(rules, scale)
-        pieces = [(name, amount, rates[name]) for name, amount in counters.items() if amount and name in rates]
+        pieces = []
+        for name, amount in counters.items():
+            if name in rates:
+                pieces.append((name, amount, rates[name]))
         if not self.definition.segments or not self.prices_tokens:
             return pieces
         inputs: list[Piece] = []
@@ -165,9 +194,8 @@ class Tariff:
         """The rate of every counter that has a price or falls back to one."""
         rates = self._rates.get((rules, scale))
         if rates is None:
-            if len(self._rates) >= MAX_REMEMBERED:
-                self._rates.clear()
-            rates = self._rates[rules, scale] = self._work_out_rates(rules, scale)
+            rates = self._work_out_rates(rules, scale)
+            _remember(self._rates, (rules, scale), rates)
         return rates
 
     def _work_out_rates(self, rules: Rules, scale: Decimal) -> dict[str, Rate]:
@@ -184,19 +212,22 @@ class Tariff:
             )
         return rates
 
-    def _variants_for(self, options: Options) -> list[tuple[int, Lengths]]:
-        """The variants whose options hold, with the lengths that each is for."""
-        tested = tuple(map(options.get, self.named_values))
-        found = self._variants.get(tested)
-        if found is None:
-            found = []
-            for place, variant in enumerate(self.definition.variants):
-                if passes(options, tests_of(variant)):
-                    found.append((place, Lengths.of(variant)))
-            if len(self._variants) >= MAX_REMEMBERED:
-                self._variants.clear()
-            self._variants[tested] = found
-        return found
+    def _rules(self, input_length: int, output_length: int, options: Options, second: int, is_holiday: bool) -> Rules:
+        variants = []
+        for place, (tests, lengths) in enumerate(self._variant_conditions):
+            if passes(options, tests) and lengths.hold(input_length, output_length):
+                variants.append(place)
+        return Rules(
+            self._length_rule(input_length, output_length),
+            self.price_windows.at(second, is_holiday),
+            self.multiplier_windows.at(second, is_holiday),
+            tuple(variants),
+        )
+
+    def _price_options(self, rules: Rules, options: Options) -> Options:
+        applied = [self.definition.variants[place] for place in rules.variants]
+        tested = {name for variant in applied if variant.changes_price for name in variant.when}
+        return {name: value for name, value in options.items() if name in tested}
 
     def _length_rule(self, input_length: int, output_length: int) -> int | None:
         for place, lengths in enumerate(self._tier_lengths):
@@ -219,3 +250,13 @@ class Tariff:
                 stop = min(end, starts[passed]) if passed < len(starts) else end
                 yield name, stop - position, passed - 1 if passed else None
                 position = stop
+
+
+def _ends(spans: list[range]) -> list[int]:
+    return sorted({end for span in spans for end in (span.start, span.stop)})
+
+
+def _remember(cache: dict[Any, Any], key: Hashable, value: Any) -> None:
+    if len(cache) >= MAX_REMEMBERED:
+        cache.clear()
+    cache[key] = value

@@ -87,6 +87,7 @@ INPUT = _names_on("input")  # in the order that they lie in a prompt
 OUTPUT = _names_on("output")
 COUNTERS = INPUT + OUTPUT + _names_on(None)  # in the order that a bill lists them
 TOKENS = tuple(name for name in COUNTERS if _BY_NAME[name].is_token)
+MEASURED = frozenset(unit.name for unit in UNITS if not unit.is_tool and unit.name != "per_call")  # not a fee
 LABELS = {unit.name: unit.label for unit in UNITS}
 FALLBACKS = {unit.name: unit.fallback for unit in UNITS if unit.fallback}
 

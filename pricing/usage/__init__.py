@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import lru_cache
 
 import msgspec
 
@@ -16,6 +17,7 @@ from pricing.usage.unread import unread_fields
 __all__ = ["MAX_UNITS", "Usage", "UsageFormat", "read_call", "read_units", "read_usage"]
 
 MAX_UNITS = 32
+MAX_REMEMBERED_VALUES = 256
 _TOKENS = frozenset(TOKENS)
 _OPTION_FIELDS = {
     "service_tier": "service_tier",
@@ -56,17 +58,29 @@ def read_call(
     options: Mapping[str, str] | None = None,
 ) -> Usage:
     """Raises Invalid, with the field at fault."""
-    stated_units, all_options = read_units(units), normalise(options)
-    call = Usage(None, False, web_searches, calls, input_chars, output_chars, estimated, stated_units, all_options)
+    stated_units = read_units(units) if units else {}
+    all_options = normalise(options) if options else {}
+    counters, adjusted, unread, lacks_tokens = None, False, [], False
     if turns := turns_of(usage):
         usage_format = usage_format or "openai"
         searches = stated_units.get("web_search") if web_searches is None else web_searches
-        counters, call.adjusted = read_turns(usage_format, turns, searches)
-        call.counters = counters
-        call.lacks_tokens = _TOKENS.isdisjoint(counters) and any(name in counters for name in MEASURES.values())
-        call.unread = unread_fields(usage_format, turns)
+        counters, adjusted = read_turns(usage_format, turns, searches)
+        unread = unread_fields(usage_format, turns)
+        lacks_tokens = _TOKENS.isdisjoint(counters) and any(name in counters for name in MEASURES.values())
         _add_served_options(all_options, turns[-1])
-    return call
+    return Usage(
+        counters,
+        adjusted,
+        web_searches,
+        calls,
+        input_chars,
+        output_chars,
+        estimated,
+        stated_units,
+        all_options,
+        unread,
+        lacks_tokens,
+    )
 
 
 def read_usage(usage_format: str, usage: RawUsage) -> tuple[Counters | None, bool]:
@@ -92,13 +106,16 @@ def read_units(stated: Mapping[str, Decimal | int] | None) -> Counters:
 def _add_served_options(options: Options, usage: Fields) -> None:
     """Usage says what was served, so it wins over what was asked for."""
     served: Options = {}
-    if not usage.keys().isdisjoint(_OPTION_FIELDS):
-        for field, name in _OPTION_FIELDS.items():
-            if not served.get(name) and (value := _served_value(name, usage.get(field))) is not None:
+    for field, text in usage.items():
+        if type(text) is str and field in _OPTION_FIELDS:
+            name = _OPTION_FIELDS[field]
+            value = _served_value(name, text[:MAX_OPTION_LENGTH])
+            if value is not None and not served.get(name):
                 served[name] = value
     details = usage.get("prompt_tokens_details")
-    if type(details) is dict and (cache_type := _served_value("cache_type", details.get("cache_type"))):
-        served["cache_type"] = cache_type
+    cache_type = details.get("cache_type") if type(details) is dict else None
+    if type(cache_type) is str and (value := _served_value("cache_type", cache_type[:MAX_OPTION_LENGTH])):
+        served["cache_type"] = value
     for name, value in served.items():
         if value == ABSENT:
             options.pop(name, None)
@@ -106,11 +123,10 @@ def _add_served_options(options: Options, usage: Fields) -> None:
             options[name] = value
 
 
-def _served_value(name: str, text: object) -> str | None:
+@lru_cache(maxsize=MAX_REMEMBERED_VALUES)
+def _served_value(name: str, text: str) -> str | None:
     """None where the provider does not say. The call was served, so odd text is tidied and never refused."""
-    if type(text) is not str:
-        return None
-    value = "".join(filter(str.isprintable, text[:MAX_OPTION_LENGTH])).strip().lower()
+    value = "".join(filter(str.isprintable, text)).strip().lower()
     if not value or value.endswith("unspecified"):
         return None
     return normal_value(name, value.removeprefix("on_demand_"))

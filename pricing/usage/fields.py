@@ -11,15 +11,19 @@ Fields = dict[str, Any]
 NOTHING: Fields = {}
 
 
-def count(fields: Fields, *aliases: str) -> int:
+def count(fields: Fields, name: str) -> int:
+    value = fields.get(name)
+    if value is None:
+        return 0
+    if type(value) is int and 0 <= value <= MAX_COUNT:
+        return value
+    return int(quantity(value, 0, name, "usage"))
+
+
+def first_count(fields: Fields, *aliases: str) -> int:
     """The first alias that is not zero. Aliases repeat one count, so they are never added."""
     for name in aliases:
-        value = fields.get(name)
-        if value is None:
-            continue
-        if type(value) is not int or not 0 <= value <= MAX_COUNT:
-            value = int(quantity(value, 0, name, "usage"))
-        if value:
+        if value := count(fields, name):
             return value
     return 0
 

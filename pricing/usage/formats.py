@@ -3,7 +3,10 @@
 import difflib
 import re
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from decimal import Decimal
+from typing import Literal
+
+import msgspec
 
 from common.errors import Invalid
 from pricing.units import COUNTERS, TOKENS, Counters, Quantity, is_unit, unit_of
@@ -23,10 +26,12 @@ MEASURES = {
     "image_count": "images",
     "pages_processed": "pages",
 }
+_MEASURE_FIELDS = frozenset(MEASURES)
+_A_NUMBER = re.compile(r"[0-9]{1,11}(\.[0-9]{1,20})?")
 _A_COUNT_OF_TOKENS = re.compile(r"(?!total).*(tokens|token_?count)|input|output", re.IGNORECASE)
 
 
-class _Format(NamedTuple):
+class _Format(msgspec.Struct, frozen=True):
     own_counts: Sequence[str]
     foreign_keys: tuple[str, ...] = ()
     total: str | None = None  # shared with other formats, so it counts only where none of theirs do
@@ -36,7 +41,10 @@ class _Format(NamedTuple):
         return has_own and all(usage.get(key) is None for key in self.foreign_keys)
 
     def counts_something(self, usage: Fields) -> bool:
-        return any(map(usage.get, self.own_counts)) and (not self.foreign_keys or self.fits(usage))
+        for name in self.own_counts:
+            if usage.get(name):
+                return not self.foreign_keys or self.fits(usage)
+        return False
 
 
 _GEMINI_PARTS = ("prompt", "candidates", "response", "thoughts", "cached_content", "tool_use_prompt", "total")
@@ -81,34 +89,32 @@ def read_turns(usage_format: str, turns: list[Fields], searches: Quantity | None
         if not _FORMATS[usage_format].counts_something(usage):
             _refuse_if_foreign(usage_format, usage)
         if usage_format == "counters":
-            _add(counters, _already_split(usage))
+            counters = _sum(counters, _already_split(usage))
             continue
         reports = _READERS[usage_format](usage)
-        has_searched = reports[0].web_search if searches is None else searches
         for report in reports:
-            if report.is_fetched and has_searched:
+            if report.is_fetched and (reports[0].web_search if searches is None else searches):
                 continue  # Google does not bill what a search fetched
             split, was_adjusted = report.split()
-            _add(counters, split)
+            counters = _sum(counters, split) if counters else split
             adjusted |= was_adjusted
-        if not usage.keys().isdisjoint(MEASURES):
-            _add(counters, _measures(usage))
+        if not _MEASURE_FIELDS.isdisjoint(usage):
+            counters = _sum(counters, _measures(usage))
     return counters, adjusted
 
 
-def _add(counters: Counters, more: Counters) -> None:
-    if not counters:
-        counters.update(more)
-        return
-    for name, amount in more.items():
-        counters[name] = counters.get(name, 0) + amount
+def _sum(counters: Counters, more: Counters) -> Counters:
+    return counters | {name: counters.get(name, 0) + amount for name, amount in more.items()}
 
 
 def _measures(usage: Fields) -> Counters:
     measures: Counters = {}
     for field, name in MEASURES.items():
-        if usage.get(field):
-            measures.setdefault(name, quantity(usage[field], unit_of(name).decimals, field, "usage"))
+        stated = usage.get(field)
+        if type(stated) is str and _A_NUMBER.fullmatch(stated):
+            stated = Decimal(stated)  # as video APIs write their seconds
+        if stated:
+            measures.setdefault(name, quantity(stated, unit_of(name).decimals, field, "usage"))
     return measures
 
 
@@ -123,7 +129,9 @@ def _already_split(usage: Fields) -> Counters:
             _refuse_if_meant_as_a_counter(name)
     counters = _measures(usage)
     for name in (*COUNTERS, *tools):
-        if usage.get(name) is not None and (amount := quantity(usage[name], unit_of(name).decimals, name, "usage")):
+        if usage.get(name) is None or name in MEASURES:
+            continue
+        if amount := quantity(usage[name], unit_of(name).decimals, name, "usage"):
             counters[name] = amount
     return counters
 
@@ -151,7 +159,7 @@ def _refuse_if_foreign(usage_format: str, usage: Fields) -> None:
 def _has_other_counts(usage_format: str, usage: Fields) -> bool:
     """A bare total, or units that are not tokens."""
     total = _FORMATS[usage_format].total
-    if (total and usage.get(total)) or not usage.keys().isdisjoint(MEASURES):
+    if (total and usage.get(total)) or not _MEASURE_FIELDS.isdisjoint(usage):
         return True
     return usage_format == "counters" and any(map(is_unit, usage))
 

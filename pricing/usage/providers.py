@@ -5,7 +5,7 @@ None reads `text_tokens`: providers disagree on whether it includes cached or re
 
 from collections import Counter
 
-from pricing.usage.fields import Fields, count, entries, part
+from pricing.usage.fields import Fields, count, entries, first_count, part
 from pricing.usage.reported import Reported
 
 WRITE_BUCKETS = ("cache_creation_token_details", "cache_creation", "cache_write_tokens_details")
@@ -46,10 +46,14 @@ def openai(usage: Fields) -> list[Reported]:
 
 
 def _add_top_level_details(reported: Reported, usage: Fields) -> None:
-    reported.cache_read = reported.cache_read or count(usage, *TOP_LEVEL_READ)
+    reported.cache_read = reported.cache_read or first_count(usage, *TOP_LEVEL_READ)
     reported.cache_write = reported.cache_write or count(usage, "cache_creation_input_tokens")
     reported.reasoning = reported.reasoning or count(usage, "reasoning_tokens")
     reported.web_search = reported.web_search or _server_searches(usage)
+    _add_top_level_buckets(reported, usage)
+
+
+def _add_top_level_buckets(reported: Reported, usage: Fields) -> None:
     _add_buckets(reported, part(usage, "cache_creation"))
     if not reported.has_buckets:
         reported.cache_write_5m, reported.cache_write_1h = (count(usage, name) for name in RELAYED_WRITES)
@@ -72,7 +76,7 @@ def responses(usage: Fields) -> list[Reported]:
     if dashscope := part(usage, "prompt_tokens_details"):
         inputs = dashscope | {name: value for name, value in inputs.items() if value}
     _add_details(reported, inputs, outputs)
-    if not dashscope and _is_from_the_images_api(usage, outputs):
+    if not any(dashscope.values()) and _is_from_the_images_api(usage, outputs):
         reported.output_image = reported.output
     _add_qwen_details(reported, usage)
     reported.web_search = reported.web_search or _responses_searches(usage)
@@ -139,19 +143,19 @@ def _anthropic_turn(usage: Fields) -> Reported:
         cache_write=count(usage, "cache_creation_input_tokens"),
         reasoning=count(part(usage, "output_tokens_details"), "thinking_tokens"),
     )
-    _add_buckets(reported, part(usage, "cache_creation"))
+    _add_top_level_buckets(reported, usage)
     reported.input += reported.cache_read + reported.written
     return reported
 
 
 def gemini(usage: Fields) -> list[Reported]:
-    prompt = count(usage, "promptTokenCount", "prompt_token_count")
-    fetched = count(usage, "toolUsePromptTokenCount", "tool_use_prompt_token_count")
-    answer = count(
+    prompt = first_count(usage, "promptTokenCount", "prompt_token_count")
+    fetched = first_count(usage, "toolUsePromptTokenCount", "tool_use_prompt_token_count")
+    answer = first_count(
         usage, "candidatesTokenCount", "candidates_token_count", "responseTokenCount", "response_token_count"
     )
-    thoughts = count(usage, "thoughtsTokenCount", "thoughts_token_count")
-    total = count(usage, "totalTokenCount", "total_token_count")
+    thoughts = first_count(usage, "thoughtsTokenCount", "thoughts_token_count")
+    total = first_count(usage, "totalTokenCount", "total_token_count")
     if not prompt + fetched + answer + thoughts:
         prompt = total
     thoughts_are_inside = total == prompt + fetched + answer
@@ -170,7 +174,7 @@ def gemini(usage: Fields) -> list[Reported]:
     reported = Reported(
         prompt,
         answer if thoughts_are_inside else answer + thoughts,
-        cache_read=count(usage, "cachedContentTokenCount", "cached_content_token_count"),
+        cache_read=first_count(usage, "cachedContentTokenCount", "cached_content_token_count"),
         cache_read_audio=cached["AUDIO"],
         reasoning=thoughts,
         output_audio=outputs["AUDIO"],
@@ -193,7 +197,7 @@ def _add_input_modalities(reported: Reported, tokens: Counter[str]) -> None:
 def _modalities(usage: Fields, *aliases: str) -> Counter[str]:
     tokens: Counter[str] = Counter()
     for entry in entries(usage, *aliases):
-        tokens[str(entry.get("modality")).upper()] += count(entry, "tokenCount", "token_count")
+        tokens[str(entry.get("modality")).upper()] += first_count(entry, "tokenCount", "token_count")
     return tokens
 
 
@@ -201,8 +205,8 @@ def bedrock(usage: Fields) -> list[Reported]:
     reported = Reported(
         count(usage, "inputTokens"),
         count(usage, "outputTokens"),
-        cache_read=count(usage, "cacheReadInputTokens", "cacheReadInputTokenCount"),
-        cache_write=count(usage, "cacheWriteInputTokens", "cacheWriteInputTokenCount"),
+        cache_read=first_count(usage, "cacheReadInputTokens", "cacheReadInputTokenCount"),
+        cache_write=first_count(usage, "cacheWriteInputTokens", "cacheWriteInputTokenCount"),
     )
     for bucket in entries(usage, "cacheDetails"):
         if bucket.get("ttl") == "1h":
@@ -228,7 +232,7 @@ def _add_input_details(reported: Reported, inputs: Fields) -> None:
     reported.input_audio = count(inputs, "audio_tokens")
     if inputs.keys() <= _PLAIN_INPUT_DETAILS:
         return
-    reported.cache_write = count(inputs, *FLAT_WRITE)
+    reported.cache_write = first_count(inputs, *FLAT_WRITE)
     for name in WRITE_BUCKETS:
         if buckets := part(inputs, name):
             reported.cache_write = reported.cache_write or count(buckets, "cache_creation_input_tokens")
@@ -246,8 +250,8 @@ def _add_input_details(reported: Reported, inputs: Fields) -> None:
 def _add_buckets(reported: Reported, buckets: Fields) -> None:
     """Lifetimes under an hour take the 5-minute price, and the rest the 1-hour one."""
     if buckets and not reported.has_buckets:
-        short = count(buckets, "ephemeral_30m_input_tokens", "ttl_30m_tokens")
-        long = count(buckets, "ephemeral_12h_input_tokens", "ttl_12h_tokens")
+        short = first_count(buckets, "ephemeral_30m_input_tokens", "ttl_30m_tokens")
+        long = first_count(buckets, "ephemeral_12h_input_tokens", "ttl_12h_tokens")
         reported.cache_write_5m = count(buckets, "ephemeral_5m_input_tokens") + short
         reported.cache_write_1h = count(buckets, "ephemeral_1h_input_tokens") + long
 

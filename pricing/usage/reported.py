@@ -36,48 +36,44 @@ class Reported(msgspec.Struct, gc=False):
 
     def split(self) -> tuple[Counters, bool]:
         """The counters, and whether the report had to be adjusted to give them."""
-        written = self.written
-        written_1h = min(self.cache_write_1h, written)
-        read_audio = min(self.cache_read_audio, self.cache_read)
         counters: Counters = {}
-        input_fits = _fill(
-            counters,
-            self.input,
-            "input_text",
-            ("cache_read", self.cache_read - read_audio),
-            ("cache_read_audio", read_audio),
-            ("cache_write_1h", written_1h),
-            ("cache_write_5m", written - written_1h),
-            ("input_audio", self.input_audio),
-            ("input_image", self.input_image),
-            ("input_video", self.input_video),
-        )
-        output_fits = _fill(
-            counters,
-            self.output,
-            "output_text",
-            ("reasoning", self.reasoning),
-            ("output_audio", self.output_audio),
-            ("output_image", self.output_image),
-        )
-        if self.web_search:
-            counters["web_search"] = self.web_search
+        adjusted = self.adjusted
+        inputs = [("cache_read", self.cache_read)]
+        if self.cache_read_audio:
+            audio = min(self.cache_read_audio, self.cache_read)
+            inputs = [("cache_read", self.cache_read - audio), ("cache_read_audio", audio)]
+        if self.cache_write or self.cache_write_1h or self.cache_write_5m:
+            written = self.written
+            for_an_hour = min(self.cache_write_1h, written)
+            inputs += [("cache_write_1h", for_an_hour), ("cache_write_5m", written - for_an_hour)]
+            adjusted |= self.cache_write_1h + self.cache_write_5m > written
+        if self.input_audio or self.input_image or self.input_video:
+            inputs += [
+                ("input_audio", self.input_audio),
+                ("input_image", self.input_image),
+                ("input_video", self.input_video),
+            ]
+        outputs = [("reasoning", self.reasoning)]
+        if self.output_audio or self.output_image:
+            outputs += [("output_audio", self.output_audio), ("output_image", self.output_image)]
+        adjusted |= _share_out(counters, self.input, inputs, "input_text")
+        adjusted |= _share_out(counters, self.output, outputs, "output_text")
         if self.citation:
             counters["citation"] = self.citation
-        buckets_fit = self.cache_write_1h + self.cache_write_5m <= written
-        return counters, self.adjusted or not (input_fits and output_fits and buckets_fit)
+        if self.web_search:
+            counters["web_search"] = self.web_search
+        return counters, adjusted
 
 
-def _fill(counters: Counters, total: int, rest: str, *parts: tuple[str, int]) -> bool:
-    """Share out a total among its parts in order, and say whether all of them fitted."""
-    fits = True
+def _share_out(counters: Counters, total: int, parts: list[tuple[str, int]], rest: str) -> bool:
+    """Give each part its tokens in order, and `rest` what is left. Says whether a part had to be cut."""
+    was_cut = False
     for counter, tokens in parts:
+        if tokens > total:
+            tokens, was_cut = total, True
         if tokens > 0:
-            if tokens > total:
-                tokens, fits = total, False
-            if tokens:
-                counters[counter] = tokens
-                total -= tokens
+            counters[counter] = tokens
+            total -= tokens
     if total:
         counters[rest] = total
-    return fits
+    return was_cut

@@ -53,6 +53,7 @@ _SERVER_TOOLS = _shape("web_search_requests", "web_fetch_requests", "tool_calls_
 _TURN = ("input_tokens", "output_tokens", "total_tokens")
 _ANTHROPIC_TURN = _shape(
     *_TURN,
+    *RELAYED_WRITES,
     "cache_read_input_tokens",
     "cache_creation_input_tokens",
     cache_creation=_BUCKETS,
@@ -125,7 +126,7 @@ _SHAPES: dict[str, Shape] = {
     "counters": _shape(*COUNTERS, "total_tokens", "total"),
 }
 for _each in _SHAPES.values():
-    _each.update(_shape(*MEASURES))
+    _each.update(_shape(*MEASURES, "service_tier"))
 
 
 def unread_fields(usage_format: str, turns: list[Fields]) -> list[str]:
@@ -134,28 +135,30 @@ def unread_fields(usage_format: str, turns: list[Fields]) -> list[str]:
     for usage in turns:
         if usage_format == "counters":
             usage = {name: value for name, value in usage.items() if not is_unit(name)}
-        _look(usage, _SHAPES[usage_format], "", found)
-    return sorted(found)
+        _look(usage, _SHAPES[usage_format], (), found)
+    return sorted(found) if found else []
 
 
-def _look(fields: Fields, shape: Shape, path: str, found: set[str]) -> None:
+def _look(fields: Fields, shape: Shape, path: tuple[str, ...], found: set[str]) -> None:
     for name, value in fields.items():
         inner = shape.get(name)
-        if inner is WHOLE or not value or type(value) is str:
+        if inner is WHOLE or not value:
             continue
-        if len(found) >= MAX_UNREAD_FIELDS:
-            return
-        if inner is None and _NOT_A_COUNT.search(name[:MAX_PATH_LENGTH]):
+        if inner is None and (len(found) >= MAX_UNREAD_FIELDS or _NOT_A_COUNT.search(name[:MAX_PATH_LENGTH])):
             continue
-        inner_path = f"{path}.{name}"[:MAX_PATH_LENGTH] if path else name[:MAX_PATH_LENGTH]
         if type(value) is dict:
-            _look(value, inner or {}, inner_path, found)
+            _look(value, inner or {}, (*path, name), found)
         elif type(value) is list:
             for entry in value:
                 if type(entry) is dict:
-                    _look(entry, inner or {}, inner_path, found)
+                    _look(entry, inner or {}, (*path, name), found)
         elif _looks_like_a_count(name[:MAX_PATH_LENGTH], value):
-            found.add(_UNSAFE.sub("_", inner_path) or "_")
+            found.add(_as_text((*path, name)))
+
+
+def _as_text(path: tuple[str, ...]) -> str:
+    text = ".".join(name[:MAX_PATH_LENGTH] for name in path)
+    return _UNSAFE.sub("_", text[:MAX_PATH_LENGTH]) or "_"
 
 
 def _looks_like_a_count(name: str, value: Any) -> bool:
