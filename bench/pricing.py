@@ -4,7 +4,7 @@ import os
 import random
 import subprocess
 import sys
-import timeit
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -18,6 +18,7 @@ from bench.site import PRICES
 RIVALS = ["litellm==1.115.1", "genai-prices==0.4.2"]
 RIVALS_DIRECTORY = Path(__file__).with_name(".rivals")
 MODEL = "gpt-4o"
+ROUNDS = 15
 VARIANTS = [
     {"when": {"service_tier": "priority"}, "factor": "2"},
     {"when": {"service_tier": "priority"}, "min_input": 32_000, "prices": {"input_text": "5"}},
@@ -39,9 +40,6 @@ def main() -> None:
 
     usages = [_usage(random.Random(seed)) for seed in range(1000)]
 
-    def rate(price: Callable[[Any], Any], inputs: list[Any]) -> float:
-        return len(inputs) / min(timeit.repeat(lambda: [price(each) for each in inputs], number=1, repeat=9))
-
     # The rivals get their own usage types ready made, so only our figure includes reading the provider's object.
     theirs = [
         genai_prices.Usage(
@@ -51,21 +49,38 @@ def main() -> None:
         )
         for usage in usages
     ]
-    rivals = {
-        "litellm.cost_per_token": rate(
-            lambda usage: litellm.cost_per_token(model=MODEL, custom_llm_provider="openai", usage_object=usage),
-            [litellm.Usage(**usage) for usage in usages],
-        ),
-        "genai_prices.calc_price": rate(
-            lambda usage: genai_prices.calc_price(usage, MODEL, provider_id="openai"), theirs
-        ),
-    }
-    ours = rate(_our_pricer(), usages)
+    litellm_usages = [litellm.Usage(**usage) for usage in usages]
+    rivals = _rates(
+        {
+            "litellm.cost_per_token": (
+                lambda usage: litellm.cost_per_token(model=MODEL, custom_llm_provider="openai", usage_object=usage),
+                litellm_usages,
+            ),
+            "genai_prices.calc_price": (
+                lambda usage: genai_prices.calc_price(usage, MODEL, provider_id="openai"),
+                theirs,
+            ),
+            "ours": (_our_pricer(), usages),
+        }
+    )
+    ours = rivals.pop("ours")
     report = Report()
     for name, each in rivals.items():
         report.note(name, f"{each:,.0f} a second")
     report.ratio("Read and price a usage object", ours, max(rivals.values()), 4)
     report.print()
+
+
+def _rates(contenders: dict[str, tuple[Callable[[Any], Any], list[Any]]]) -> dict[str, float]:
+    """Each one's best calls a second. They take turns, so that a busy moment slows them all."""
+    best = dict.fromkeys(contenders, 0.0)
+    for _round in range(ROUNDS):
+        for name, (price, inputs) in contenders.items():
+            started = time.process_time()
+            for each in inputs:
+                price(each)
+            best[name] = max(best[name], len(inputs) / (time.process_time() - started))
+    return best
 
 
 def _our_pricer() -> Callable[[dict[str, Any]], Any]:

@@ -1,6 +1,5 @@
 """What a call costs and what is due for it. Pure: no clock, database or setting is read."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 from typing import Literal
@@ -24,7 +23,7 @@ CostLine = tuple[str, Quantity, str]  # a counter, its quantity and its unit pri
 FLAGS = ("usage_adjusted", "estimated", "no_usage", "unpriced_web_search", "unpriced", "unread_usage")
 
 _MAX_MICRO = MAX_YUAN * MICRO
-_ZERO = Decimal(0)
+_ZERO, _MICRO = Decimal(0), Decimal(MICRO)
 _FREE_SEARCH = Rate.of("web_search", _ZERO, ONE)
 _add, _multiply, _multiply_add = EXACT.add, EXACT.multiply, EXACT.fma
 
@@ -121,16 +120,17 @@ def quote(
     if usage.unread:
         flags.append("unread_usage")
 
-    lines, cost, due = bill(pieces, terms)
+    lines, due = _lines(pieces, terms)
     cost_lines = None
     if supply and (supply.tariff is not tariff or supply.scale != scale):
         cost_counters, cost_rules = counters, rules
         if supply.tariff is not tariff:
             cost_counters = counters_for_cost(counters, tariff, supply.tariff)
             cost_rules = supply.tariff.rules(cost_counters, options, local_time, is_holiday)
-        cost_lines, cost = _cost(supply.tariff.pieces(cost_counters, cost_rules, supply.scale))
+        pieces = supply.tariff.pieces(cost_counters, cost_rules, supply.scale)
+        cost_lines = [(counter, quantity, rate.unit_price) for counter, quantity, rate in pieces]
 
-    cost_micro, due_micro = round_half_up(cost), at_least_one_micro(due)
+    cost_micro, due_micro = round_half_up(_cost(pieces)), at_least_one_micro(due)
     if cost_micro > _MAX_MICRO or due_micro > _MAX_MICRO:
         raise Invalid(f"This call comes to more than {MAX_YUAN:,} yuan.", _likely_too_large(tariff))
     return Quote(
@@ -152,31 +152,33 @@ def quote(
     )
 
 
-def bill(pieces: Iterable[Piece], terms: Terms) -> tuple[list[Line], Decimal, Decimal]:
+def bill(pieces: list[Piece], terms: Terms) -> tuple[list[Line], Decimal, Decimal]:
     """The lines, their exact cost in micro-yuan and the exact amount due in yuan."""
-    lines = []
-    cost = due = _ZERO
-    for counter, quantity, (unit_price, time_multiplier, cost_micro, timed_yuan) in pieces:
-        amount = _multiply(_multiply(timed_yuan, quantity), terms.factor)
-        cost = _multiply_add(cost_micro, quantity, cost)
-        due = _add(due, amount)
-        lines.append(Line(counter, quantity, unit_price, time_multiplier, plain(amount)))
-    return lines, cost, due
+    lines, due = _lines(pieces, terms)
+    return lines, _cost(pieces), due
 
 
 def at_least_one_micro(due_yuan: Decimal) -> int:
     """Rounded half up to micro-yuan, except that what is due never rounds to nothing."""
-    micro = round_half_up(EXACT.scaleb(due_yuan, 6))
+    micro = round_half_up(_multiply(due_yuan, _MICRO))
     return 1 if micro == 0 and due_yuan > 0 else micro
 
 
-def _cost(pieces: list[Piece]) -> tuple[list[CostLine], Decimal]:
+def _lines(pieces: list[Piece], terms: Terms) -> tuple[list[Line], Decimal]:
     lines = []
-    cost_micro = _ZERO
+    due = _ZERO
     for counter, quantity, rate in pieces:
-        cost_micro = _multiply_add(rate.cost_micro, quantity, cost_micro)
-        lines.append((counter, quantity, rate.unit_price))
-    return lines, cost_micro
+        amount = _multiply(_multiply(rate.timed_yuan, quantity), terms.factor)
+        due = _add(due, amount)
+        lines.append(Line(counter, quantity, rate.unit_price, rate.time_multiplier, plain(amount)))
+    return lines, due
+
+
+def _cost(pieces: list[Piece]) -> Decimal:
+    micro = _ZERO
+    for _counter, quantity, rate in pieces:
+        micro = _multiply_add(rate.cost_micro, quantity, micro)
+    return micro
 
 
 def _lacks_usage(tariff: Tariff, pieces: list[Piece]) -> bool:

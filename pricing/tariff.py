@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -22,7 +22,7 @@ MAX_REMEMBERED = 256  # combinations of rules and options, for one definition
 _INPUT, _OUTPUT = frozenset(INPUT), frozenset(OUTPUT)
 
 
-class Rate(NamedTuple):
+class Rate(msgspec.Struct, frozen=True, gc=False):
     """The price of one counter, in yuan."""
 
     unit_price: str  # for as many as the unit's `per`
@@ -40,7 +40,7 @@ class Rate(NamedTuple):
 Piece = tuple[str, Quantity, Rate]  # so much of one counter at one rate
 
 
-class Rules(msgspec.Struct, frozen=True, gc=False):
+class Rules(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     """The rules that apply to a call, each by its place in its list in the definition."""
 
     length_rule: int | None = None

@@ -15,6 +15,7 @@ from common.limits import EARLIEST_TIME, LATEST_TIME, MAX_ID_LENGTH, MAX_NOTE_LE
 from common.models import FACTOR_DECIMALS, MAX_FACTOR, no_control_characters
 
 DEFAULT_PAGE_ROWS, MAX_PAGE_ROWS = 100, 1000
+MAX_ITEMS = 1000  # in a list or an object that has no limit of its own
 
 
 class IdField(serializers.CharField):
@@ -91,7 +92,15 @@ class Strict(serializers.Serializer):
                 raise serializers.ValidationError({name[:MAX_ID_LENGTH]: "Unknown field."})
             if self.fields[name].read_only:
                 raise serializers.ValidationError({name: "This field is read-only."})
+            self._check_length(name, data[name])
         return super().to_internal_value(data)
+
+    def _check_length(self, name: str, value: Any) -> None:
+        """DRF checks every item of a list before its length, which takes seconds for a body full of them."""
+        if isinstance(value, list | dict):
+            most = getattr(self.fields[name], "max_length", None) or MAX_ITEMS
+            if len(value) > most:
+                raise serializers.ValidationError({name: f"This can have at most {most:,} items."})
 
 
 class StrictModel(Strict, serializers.ModelSerializer):

@@ -221,8 +221,8 @@ def _add_details(reported: Reported, inputs: Fields, outputs: Fields) -> None:
     """The detail objects that Chat Completions, Responses and Realtime share."""
     if inputs:
         _add_input_details(reported, inputs)
-    if outputs:
-        reported.reasoning = count(outputs, "reasoning_tokens")
+    reported.reasoning = count(outputs, "reasoning_tokens")
+    if "audio_tokens" in outputs or "image_tokens" in outputs:
         reported.output_audio = count(outputs, "audio_tokens")
         reported.output_image = count(outputs, "image_tokens")
 
