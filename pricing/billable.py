@@ -7,7 +7,7 @@ from fractions import Fraction
 from common.errors import Invalid
 from pricing.options import Options
 from pricing.tariff import Tariff
-from pricing.units import OUTPUT, TOKENS, Counters, Quantity, reading_order
+from pricing.units import MEASURED, OUTPUT, TOKENS, Counters, Quantity, reading_order
 from pricing.usage import Usage
 
 BROKEN_STREAM_SHARE = 10  # a stream is broken if it states under a tenth of the output that was seen
@@ -46,11 +46,13 @@ def can_price(tariff: Tariff, usage: Usage) -> bool:
     """Whether these prices cover the whole call."""
     counters = stated_counters(usage)
     used = [name for name, amount in counters.items() if amount]
-    if tariff.prices_tokens and _TOKENS.isdisjoint(used) and not _has_text_lengths(usage):
-        has_something_priced = not tariff.priced.isdisjoint(used)
-    else:
-        has_something_priced = states_enough(tariff, usage, counters)
-    return has_something_priced and not tariff.unpriced(options_of(usage, counters), used)
+    if tariff.unpriced(options_of(usage, counters), used):
+        return False
+    if not MEASURED.intersection(used).isdisjoint(tariff.priced):
+        return True
+    if tariff.prices_tokens:
+        return _has_text_lengths(usage) or not _TOKENS.isdisjoint(used)
+    return tariff.has_call_fee
 
 
 def billable(usage: Usage, tariff: Tariff, cost_tariff: Tariff) -> tuple[Counters, bool]:

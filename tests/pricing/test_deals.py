@@ -7,6 +7,7 @@ from django.db import DatabaseError
 from common.errors import AwaitsPrice, Invalid, NoExchangeRate, Unpriced
 from ledger.money import format_yuan
 from pricing import deal_index
+from pricing.deals import create_deal
 from pricing.models import Deal
 from pricing.pricebook import Buyer, current_pricebook
 from pricing.usage import Usage
@@ -146,9 +147,9 @@ def test_a_batchs_deals_are_read_together_and_a_site_without_any_reads_none(deal
     read = deal_index.DealIndex._read
     monkeypatch.setattr(deal_index.DealIndex, "_read", lambda *args: reads.append(sorted(args[2])) or read(*args))
     price(channel="relay")
-    deal(account="ann", factor="2")
-    book = current_pricebook()
     assert reads == []
+    create_deal("tests", account="ann", factor=Decimal(2), starts_at=AT)
+    book = current_pricebook()
     buyers = [ANN, Buyer("bob")]
     book.load_deals(buyers, ["relay"])
     assert [book.price("m", ONE_CALL, AT, buyer).quote.due_micro for buyer in buyers] == [2_000_000, 3_000_000]
@@ -180,7 +181,7 @@ def test_a_wrong_deal_is_refused_with_its_field(site, deal, body, status, param)
 
 def test_only_an_operator_sees_deals_and_only_their_end_can_change(site, deal):
     made = deal(account="ann", model="m", definition={"prices": {"per_call": "0.70"}, "multiplier": "2"})
-    assert made["definition"] == {"prices": {"per_call": "0.7"}}
+    assert made["definition"] == {"prices": {"per_call": "0.7"}, "chars_per_token": "4"}
     assert [row["model"] for row in site.rows("/deals?account=ann")] == ["m"]
     assert site.rows("/deals?channel=relay") == []
     assert site.refused("GET", "/deals", token=site.key("ann")["key"])[0] == 403
