@@ -6,13 +6,14 @@ SUITES = {
     "rates": "settles, batches and authorizations beside pgbench (the default; about 3 minutes)",
     "pricing": "reading and pricing one usage object, beside LiteLLM and genai-prices (installs them)",
     "scale": "rates, pages, size and a million-row export with 5 million calls stored (about 15 minutes)",
+    "isolation": "settles beside exports and a flood of bad keys (about 2 minutes)",
     "soak": "memory and lag over 10 minutes at the top rate",
     "faults": "crashes and outages under load",
 }
 
 parser = argparse.ArgumentParser(
     "run bench",
-    epilog="\n".join(f"{name:8} {purpose}" for name, purpose in SUITES.items()),
+    epilog="\n".join(f"{name:10} {purpose}" for name, purpose in SUITES.items()),
     formatter_class=argparse.RawDescriptionHelpFormatter,
 )
 parser.add_argument("suite", nargs="?", choices=SUITES, default="rates")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 THREADS = 12
-SHARE_UNDER_LOAD = 0.15  # of one core, while the gateway's routes always have work
+SHARE_UNDER_LOAD = 0.1  # of one core, while the gateway's routes always have work
 BURST_SECONDS = 3  # so that a person's few clicks never wait
 LONGEST_REST_SECONDS = 2
 LOAD_WINDOW_SECONDS = 0.25

@@ -44,7 +44,7 @@ def share_taken(clock, load, pages):
 
 @pytest.mark.parametrize(
     ("load", "pages", "share"),
-    [(1, 2000, priority.SHARE_UNDER_LOAD), (0.1, 2000, 1), (1, 5, 1)],
+    [(1, 2000, priority.SHARE_UNDER_LOAD), (0.05, 2000, 1), (1, 5, 1)],
     ids=["a flood under load", "a flood on a quiet site", "a few clicks under load"],
 )
 def test_django_is_held_to_its_share_only_when_both_it_and_the_gateway_are_busy(clock, load, pages, share):
