@@ -67,7 +67,7 @@ def explain(error: DatabaseError) -> str | None:
 def _sessions_are_shared() -> bool:
     """A pooler in transaction mode hands the session that one client has just used to the next."""
     ask = "SELECT pg_backend_pid()"
-    parameters = connection.get_connection_params() | {"prepare_threshold": None}
+    parameters: dict[str, Any] = connection.get_connection_params() | {"prepare_threshold": None}
     with connection.wrap_database_errors, psycopg.connect(**parameters) as other, connection.cursor() as cursor:
         ours = cursor.execute(ask).fetchone()
         theirs = other.execute(ask).fetchone()  # in a transaction, which keeps its session

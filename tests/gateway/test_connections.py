@@ -7,7 +7,9 @@ import time
 from contextlib import ExitStack, suppress
 
 import pytest
+from django.db import OperationalError
 
+from accounts.models import Site
 from common.limits import MAX_BODY_BYTES
 from zhangfang import connections
 
@@ -107,6 +109,16 @@ def test_a_browser_that_uploads_too_much_gets_a_page_in_its_language(site, langu
     response = site.http.post(form, files={"file": b"x" * 5_000_000}, headers=headers)
     assert (response.status_code, response.headers["Content-Type"]) == (413, "text/html; charset=utf-8")
     assert says in response.text and f'href="{form}"' in response.text
+
+
+def test_a_page_that_loses_the_database_says_so_with_a_503(site, monkeypatch):
+    def lost():
+        raise OperationalError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Site, "current", lost)
+        response = site.http.get(f"{site.url}/console/sign-in", headers=BROWSER)
+    assert (response.status_code, "not available just now" in response.text) == (503, True)
 
 
 @pytest.mark.parametrize("referer", ["https://example.com/", "javascript://127.0.0.1/%0aalert(1)", "http://["])

@@ -88,6 +88,14 @@ def test_while_nothing_can_be_stored_gateways_are_told_to_stop_and_afterwards_to
     assert [ask(site).status_code for ask in (authorize, settle, top_up)] == [200, 200, 201]
 
 
+def test_a_settle_that_finds_no_room_stops_authorizing_even_if_the_probe_finds_some(site):
+    with full_disk(site):
+        site.superuser.execute("DROP EVENT TRIGGER no_file")
+        eventually(lambda: health(site).status_code == 200, "the probe has found room")
+        assert [ask(site).status_code for ask in (settle, authorize, health)] == [503] * 3
+    eventually(lambda: health(site).status_code == 200, "it is healthy again")
+
+
 def test_our_session_settings_hold_over_the_databases_and_those_in_the_address(site):
     names = ["transaction_isolation", "synchronous_commit", "lock_timeout", "work_mem"]
     show = f"from common.db import run; print([run('SHOW ' + name)[0][0] for name in {names}])"
