@@ -59,7 +59,7 @@ class Comparison:
         self.usage = [Requests(row["calls"], row["counters"]) for row in rows]
         self.due = sum(row["due"] for row in rows)
         own = blending.mix_of(self.usage)
-        defaults = {"ratio": own.ratio, "cached": own.cached_percent, "length": own.input_length}
+        defaults: dict[str, Any] = {"ratio": own.ratio, "cached": own.cached_percent, "length": own.input_length}
         for name, default in defaults.items():
             fields[name].widget.attrs["placeholder"] = plain(Decimal(default))
         values = defaults | chosen

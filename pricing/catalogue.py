@@ -112,7 +112,7 @@ def selling_prices(
     book.load_versions(model.pk for model in models)
     lines = list(ServiceLine.objects.all())
     own_deals = Deal.objects.filter(Q(account=viewer) | Q(team__members=viewer)) if viewer else Deal.objects.none()
-    deals = {pk: OwnDeal(ends_at) for pk, ends_at in own_deals.values_list("pk", "ends_at")}
+    deals: dict[int | None, OwnDeal] = {pk: OwnDeal(ends_at) for pk, ends_at in own_deals.values_list("pk", "ends_at")}
     found = []
     for model in models:
         try:

@@ -91,8 +91,10 @@ class _Survey:
         memberships = Membership.objects.filter(self._live, account__in=special).order_by("starts_at", "id")
         plans = dict(memberships.values_list("account", "plan"))
         for name, team, discount in special.order_by("pk").values_list("pk", "team", "discount"):
-            account, team = name if name in with_deals else None, team if team in teams else None
-            yield Party("account", name), Buyer(account, team, discount, self._member_of(plans.get(name)))
+            buyer = Buyer(discount=discount, memberships=self._member_of(plans.get(name)))
+            buyer.account = name if name in with_deals else None
+            buyer.team = team if team in teams else None
+            yield Party("account", name), buyer
 
     def losses_of(self, buyer: Buyer) -> Losses:
         deal_starts = {

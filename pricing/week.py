@@ -17,7 +17,7 @@ from pricing.units import reading_order, unit_of
 
 SOME_MONDAY = datetime(2024, 1, 1, tzinfo=UTC)  # a second of the week, as a time on the clock
 _PLAIN_COLOUR = "#d6d3d1"
-_COLOURS = ("#3f8f83", "#e3a64a", "#4a6fa5", "#c4513b", "#9a7bb0", "#9dbf7b", "#5fb4c9", "#b5835a")
+_COLOURS = ("#7cc4b8", "#eebb6b", "#8fb0de", "#e8917f", "#bda3d1", "#b3d193", "#8fd3e6", "#d4ac8a")
 
 Prices = dict[str, Decimal]
 
@@ -92,7 +92,7 @@ class Week:
     def _band(self, windows: Windows) -> Band:
         if windows not in self._bands:
             definition = self._tariff.definition
-            lists = definition.time_prices, definition.time_multipliers
+            lists: tuple[list[Any], ...] = definition.time_prices, definition.time_multipliers
             rules: list[Any] = [each[index] for each, index in zip(lists, windows, strict=True) if index is not None]
             base = resulting_prices(self._tariff, windows)
             band = self._bands[windows] = Band(len(self._bands) + 1, windows, rules, {None: base})

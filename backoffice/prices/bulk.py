@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
 
 from backoffice.base import Column, Preview, Table, joined
 from backoffice.log.wording import differences
@@ -66,7 +66,7 @@ class ChangeMany(AsksBelowCost):
     def preview(self, form: TermsForm) -> Preview:
         found = self.to_change(form)
         if not found:
-            raise Invalid(_("No model would change."))
+            raise Invalid(gettext("No model would change."))
         columns = [
             Column(_("model"), str),
             Column(_("changes"), lambda name: joined(differences(found[name], form.changes), " · "), "wrap"),

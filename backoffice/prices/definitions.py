@@ -77,7 +77,7 @@ def week_blocks(definition: Definition) -> Iterator[Any]:
         swatch = render_to_string("pricing/band.html", {"band": band})
         if place is not None:
             return joined([swatch, length_rule_text(tariff.length_rules[place], place)])
-        return joined([swatch, " ∩ ".join(map(window_text, band.rules)) or _("Other hours")])
+        return joined([swatch, " + ".join(map(window_text, band.rules)) or _("Other hours")])
 
     rows = [(text(band, place), prices, band) for band in week.bands for place, prices in band.prices.items()]
     yield WeekChart(week, _("The week"))

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from django import forms
 from django.utils.functional import lazy
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
@@ -50,6 +50,16 @@ class LengthField(CountField):
 
 class TimeOfDayField(TypedField, IdField):
     """Text, since a browser's time box cannot hold 24:00. The definition checks it."""
+
+
+class WeekdayBoxes(forms.CheckboxSelectMultiple):
+    """Drawn without templates, of which Django's own widget takes fifteen for each window."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        ticked = self.format_value(value) or ()
+        boxes = ((name, day, " checked" if str(day) in ticked else "", label) for day, label in self.choices)
+        box = '<label><input type="checkbox" name="{}" value="{}"{}> {}</label>'
+        return format_html("<div>{}</div>", format_html_join("", box, boxes))
 
 
 class OptionsField(TypedField, forms.CharField):

@@ -10,8 +10,8 @@ from django.utils.dates import WEEKDAYS_ABBR
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.prices import nights
-from backoffice.prices.fields import LengthField, OptionsField, TimeOfDayField, price_field
-from common.forms import FactorField, IdField
+from backoffice.prices.fields import LengthField, OptionsField, TimeOfDayField, WeekdayBoxes, price_field
+from common.forms import FactorField, IdField, NumberInput
 from ledger.money import plain
 from pricing.definition import MAX_RULES
 from pricing.units import LABELS, TOKENS, TOOL_PREFIX, is_unit, reading_order
@@ -45,8 +45,8 @@ class CountersForm(forms.Form):
         for name in set(self.rare) - in_use:
             del self.fields[name]
         tools = sorted(name for name in in_use if name.startswith(TOOL_PREFIX) and self.takes_tools)
-        wanted = {*self.usual, *(name for name in in_use if name in self.counters)}
-        self.shown_counters = sorted(wanted, key=reading_order) + list(filter(is_unit, tools))
+        others = sorted(in_use.intersection(self.counters).difference(self.usual), key=reading_order)
+        self.shown_counters = [*self.usual, *others, *filter(is_unit, tools)]
         self.fields.update({name: self.counter_field(name) for name in self.shown_counters})
         self._odd_tools = [name for name in tools if not is_unit(name)]
 
@@ -104,6 +104,10 @@ class DefinitionForm(PartForm):
     chars_per_token = FactorField(
         label=_("characters a token"), required=False, initial=4, unit="", help_text=_("For calls with no usage.")
     )
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.order_fields(["currency", *self.shown_counters])
 
     def as_stored(self) -> dict[str, Any]:
         return {"prices": {}} | super().as_stored()
@@ -172,15 +176,15 @@ class VariantForm(BoundsForm):
 class WindowForm(RuleForm):
     takes_tools, rare = False, ("same_day",)
 
-    start = TimeOfDayField(label=_("Start"), widget=forms.TextInput({"placeholder": "00:30"}))
-    end = TimeOfDayField(label=_("End"), widget=forms.TextInput({"placeholder": "08:30"}))
+    start = TimeOfDayField(label=_("Start"), widget=NumberInput({"placeholder": "00:30"}))
+    end = TimeOfDayField(label=_("End"), widget=NumberInput({"placeholder": "08:30"}))
     days = forms.TypedMultipleChoiceField(
         label=_("Starts on (none: every day)"),
         choices=[(day + 1, name) for day, name in WEEKDAYS_ABBR.items()],
         coerce=int,
         required=False,
         empty_value=None,
-        widget=forms.CheckboxSelectMultiple,
+        widget=WeekdayBoxes,
     )
     except_holidays = forms.BooleanField(label=_("except on holidays"), required=False)
     same_day = forms.BooleanField(

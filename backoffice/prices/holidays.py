@@ -34,7 +34,8 @@ class HolidayForm(DayForm):
 
 class AddHoliday(ActionPage):
     slug, title, icon = "add", _("Add a holiday"), "add"
-    permission, form_class = "pricing.change_holiday", HolidayForm
+    permission = "pricing.change_holiday"
+    form_class: type[DayForm] = HolidayForm
     is_holiday = True
 
     year: int | None = None

@@ -26,7 +26,6 @@ from pricing.definition import Definition
 from pricing.models import PricedModel, PriceVersion
 from pricing.services import version_at
 from pricing.units import LABELS, reading_order, unit_of
-from pricing.wording import priced_per
 
 
 def _in_force(model: PricedModel) -> Definition:
@@ -51,7 +50,7 @@ def _other_prices(model: PricedModel) -> Any:
     definition = _in_force(model)
     counters = sorted((name for name in definition.prices if not unit_of(name).is_token), key=reading_order)
     amounts = {name: money(definition.prices[name], symbol=SYMBOLS[definition.currency]) for name in counters}
-    return joined((f"{amount} / {priced_per(name)}" for name, amount in amounts.items()), ", ")
+    return joined((f"{unit_of(name).label} {amount}" for name, amount in amounts.items()), ", ")
 
 
 MULTIPLIER = Column(_("multiplier"), lambda model: _in_force(model).multiplier, "number")
@@ -97,9 +96,9 @@ class PricedModelAdmin(ReadOnlyAdmin):
         "name",
         GROUP,
         *map(_price_column, ("input_text", "output_text", "cache_read")),
-        Column(_("other prices"), _other_prices),
+        Column(_("other prices"), _other_prices, "wrap"),
         MULTIPLIER,
-        Column(_("rules"), _rules),
+        Column(_("rules"), _rules, "wrap"),
         "listed",
     ]
     facts = [

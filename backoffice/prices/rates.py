@@ -37,6 +37,7 @@ class DeleteRate(ActionPage):
 
     def preview(self, form: forms.Form) -> Preview:
         earlier = ExchangeRate.objects.filter(date__lt=self.row.date).order_by("date").last()
+        warning: Any
         if earlier is None:
             warning = _("No earlier rate is set, so models in dollars cannot be billed on this rate's days.")
         else:

@@ -159,7 +159,7 @@ def test_a_models_page_draws_the_week_with_the_resulting_prices(site, root):
     update_model(PricedModel.objects.get(name="card"), "tests", **rules)
     page = text_of(root.get(f"{MODELS}card/change/"))
     assert "Fri 00:00–08:00 3 Fri 08:00–22:00 1 Fri 22:00–23:00 3 Fri 23:00–24:00 4" in page
-    assert "4 Fri 00:00–08:00, 22:00–24:00 ∩ Every day 23:00–24:00 ¥2.00 ¥3.00" in page
+    assert "4 Fri 00:00–08:00, 22:00–24:00 + Every day 23:00–24:00 ¥2.00 ¥3.00" in page
 
 
 @pytest.mark.parametrize("text", ["CARD", "old-na", "quick"])
