@@ -5,6 +5,7 @@ import sys
 SUITES = {
     "rates": "settles, batches and authorizations beside pgbench (the default; about 3 minutes)",
     "pricing": "reading and pricing one usage object, beside LiteLLM and genai-prices (installs them)",
+    "editor": "opening the price editor on a model with 50 rules",
     "scale": "rates, pages, size and a million-row export with 5 million calls stored (about 15 minutes)",
     "isolation": "settles beside exports and a flood of bad keys (about 2 minutes)",
     "soak": "memory and lag over 10 minutes at the top rate",
