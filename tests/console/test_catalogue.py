@@ -24,7 +24,7 @@ def test_a_card_shows_the_price_of_the_window_in_force_beside_the_usual_one(site
     assert "Prices at this hour Text input usually 4.00 2.00" in card and "Text output usually 16.00 8.00" in card
     assert "Prices at this hour" not in seen(Client(), "?search=cent")
     assert "In force now 2.00 8.00" in seen(Client(), "/card")
-    assert site.rows("/catalogue")[0]["prices_now"].items() > {"input_text": "2", "output_text": "8"}.items()
+    assert site.rows("/catalogue")[0]["prices_now"] == {"input_text": "2", "output_text": "8"}
 
 
 def test_the_week_shows_that_a_time_price_replaces_a_tiers(site):
