@@ -1,7 +1,7 @@
 """Django imports this module at start. Each of these registers its models' pages."""
 
 # ruff: noqa: F401
-from backoffice import site
+from backoffice import price_files, site
 from backoffice.calls import log, parked, reports
 from backoffice.customers import accounts, keys, rebates, teams
 from backoffice.log import events

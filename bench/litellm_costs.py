@@ -1,9 +1,8 @@
-"""Compare the cost of calls at imported prices with LiteLLM's own calculator.
+"""Measure how much of LiteLLM's price file imports, and compare calls' costs with LiteLLM's own calculator.
 
     python -m bench.litellm_costs PYTHON
 
-PYTHON is the interpreter of an environment that has LiteLLM. It runs this same file to answer for its side.
-Exits with 1 if a difference has no known cause.
+PYTHON is the interpreter of an environment that has LiteLLM. Exits with 1 if a difference has no known cause.
 """
 
 import json
@@ -11,157 +10,131 @@ import os
 import subprocess
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-Entry = dict[str, Any]
+import django
 
-MODES = ("chat", "responses", "completion")
+from zhangfang.runtime.environment import fill_with_placeholders
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "zhangfang.settings")
+fill_with_placeholders()
+django.setup()
+
+# ruff: noqa: E402
+from django.utils import timezone
+
+from bench.litellm_calls import Call, calls_for
+from bench.litellm_causes import explanations
+from common.errors import Refusal
+from imports import files
+from imports.litellm.entries import definition_of, read_entry
+from imports.litellm.keys import Entry, Row
+from pricing.definition import parse_definition
+from pricing.quote import Terms, quote
+from pricing.tariff import ONE, Tariff
+from pricing.usage import read_call
+
+MEDIA_MODES = (
+    "image_generation",
+    "image_edit",
+    "video_generation",
+    "audio_speech",
+    "audio_transcription",
+    "realtime",
+    "ocr",
+)
+TIER_ENDINGS = ("_priority", "_flex", "_batches")
 TOLERANCE = Decimal("0.000000501")  # dollars: we round to six decimals, and LiteLLM's floats do not
-
-
-def usage(prompt: int, completion: int, **details: Any) -> dict[str, Any]:
-    return {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion, **details}
-
-
-def cache_write(five_minutes: int, one_hour: int) -> dict[str, Any]:
-    lifetimes = {"ephemeral_5m_input_tokens": five_minutes, "ephemeral_1h_input_tokens": one_hour}
-    return {"cache_creation_tokens": five_minutes + one_hour, "cache_creation_token_details": lifetimes}
-
-
-SHAPES = {
-    "plain": usage(3000, 800),
-    "cache read": usage(20_000, 800, prompt_tokens_details={"cached_tokens": 15_000}),
-    "cache write": usage(20_000, 800, prompt_tokens_details=cache_write(15_000, 0)),
-    "1-hour cache write": usage(20_000, 800, prompt_tokens_details=cache_write(5000, 10_000)),
-    "reasoning": usage(3000, 5000, completion_tokens_details={"reasoning_tokens": 4000}),
-    "audio": usage(
-        3000, 800, prompt_tokens_details={"audio_tokens": 2000}, completion_tokens_details={"audio_tokens": 500}
-    ),
-    "long, cached": usage(300_000, 2000, prompt_tokens_details={"cached_tokens": 100_000}),
-}
-
-
-def answer_for_litellm() -> None:
-    import litellm
-    from litellm._internal_context import pinned_billing_time
-
-    litellm.suppress_debug_info = True
-    if sys.argv[2] == "file":
-        print(Path(litellm.__file__).with_name("model_prices_and_context_window_backup.json"))
-        return
-    costs = []
-    for name, provider, shape, at in json.load(sys.stdin):
-        with pinned_billing_time(datetime.fromisoformat(at)):
-            counts, whole = (shape["prompt_tokens"], shape["completion_tokens"]), litellm.Usage(**shape)
-            costs.append(sum(litellm.cost_per_token(name, *counts, custom_llm_provider=provider, usage_object=whole)))
-    print(json.dumps(costs))
+NOW, ZONE, AS_LISTED = datetime.now(UTC), timezone.get_default_timezone(), Terms.of(ONE, "site", ONE)
 
 
 def ask_litellm(python: str, question: str, cases: Any = None) -> str:
-    command = [python, "-P", __file__, "--litellm", question]
-    environment = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    command = [python, "-P", str(Path(__file__).with_name("litellm_side.py")), question]
+    environment = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOG": "ERROR"}
     answer = subprocess.run(
         command, input=json.dumps(cases), env=environment, text=True, stdout=subprocess.PIPE, check=True
     )
     return answer.stdout.splitlines()[-1]
 
 
-def calls_for(definition: Any, now: datetime) -> Iterator[tuple[str, dict[str, Any], datetime]]:
-    for name, shape in SHAPES.items():
-        yield name, shape, now
-    for tier in definition.tiers:
-        for length in tier.min_input - 1, tier.min_input:
-            yield "either side of a tier's edge", usage(length, 800), now
-    for hour in range(7 * 24 if definition.time_prices else 0):
-        yield "each hour of a week", SHAPES["cache read"], now + timedelta(hours=hour)
+def tariff_of(name: str, row: Row, zero_is_free: bool = False) -> Tariff:
+    return Tariff(parse_definition(read_entry(name, row, NOW, ZONE, zero_is_free).fields))
 
 
-def explanations(name: str, entries: dict[str, Entry]) -> Iterator[tuple[str, Entry]]:
-    """Each known cause of a difference, with the entry that must give LiteLLM's figure here if that is the cause."""
-    entry = entries[name]
-    provider = entry["litellm_provider"]
-    if provider == "fireworks_ai" and "cache_read_input_token_cost" not in entry:
-        half = entry["input_cost_per_token"] / 2
-        yield "LiteLLM halves an unpriced Fireworks cache read", entry | {"cache_read_input_token_cost": half}
-    yield "LiteLLM wants a Qwen cache read marked as explicit", without(entry, "explicit_cache_read")
-    if provider == "perplexity":
-        yield (
-            "LiteLLM ignores Perplexity's tiers and cache writes",
-            without(without(entry, "_above_"), "cache_creation"),
-        )
-    for other in f"{provider}/{name}", name.removeprefix(f"{provider}/"):
-        if other != name and other in entries:
-            yield "LiteLLM looks the name up as another entry", entries[other]
+def cost(tariff: Tariff, call: Call) -> Decimal:
+    usage = read_call(call.usage and "openai", call.usage, units=call.units, options=call.options)
+    priced = quote(tariff, usage, (NOW + call.later_by).astimezone(ZONE), AS_LISTED, ONE)
+    return Decimal(priced.cost_micro).scaleb(-6)
 
 
-def without(entry: Entry, part: str) -> Entry:
-    kept = {key: value for key, value in entry.items() if part not in key}
-    return kept | {"tiered_pricing": [without(row, part) for row in entry.get("tiered_pricing", [])]}
+def print_coverage(rows: dict[str, Row], tariffs: dict[str, Tariff]) -> None:
+    priced = {name for name, row in rows.items() if any("cost" in key and value for key, value in row.items())}
+    media = {name for name in priced if rows[name].get("mode") in MEDIA_MODES}
+    stated = taken = 0
+    for name, row in rows.items():
+        keys = {key for key, value in row.items() if value and "cost" in key and key.endswith(TIER_ENDINGS)}
+        stated += len(keys)
+        if name in tariffs:
+            definition_of(entry := Entry(name, row), ZONE, zero_is_free=True)
+            taken += len(keys & entry.used)
+    shares = {
+        "priced media entries": (len(media & tariffs.keys()), len(media)),
+        "priority, flex and batch prices": (taken, stated),
+    }
+    for what, (part, whole) in shares.items():
+        print(f"Taken: {part:,} of {whole:,} {what}, {part / whole:.1%}")
+
+
+def outcome_of(name: str, call: Call, theirs: Decimal | None, rows: dict[str, Row], tariff: Tariff) -> str:
+    if theirs is None:
+        return "LiteLLM finds no price that its calculator reads"
+    ours = cost(tariff, call)
+    if abs(ours - theirs) <= TOLERANCE:
+        return "The same"
+    if theirs == 0:
+        return "LiteLLM answers 0, although the entry has a price"
+    for cause, row, changed_call in explanations(name, call, rows):
+        with suppress(Refusal):
+            if abs(cost(tariff_of(name, row, zero_is_free=True), changed_call) - theirs) <= TOLERANCE:
+                return cause
+    print(f"{name}, {call.kind}: {ours} here, {theirs:.6f} in LiteLLM")
+    return "Unexplained"
 
 
 def compare(python: str) -> int:
-    from django.utils import timezone
-
-    from common.errors import Refusal
-    from imports import files
-    from imports.litellm.entries import read_entry
-    from pricing.definition import parse_definition
-    from pricing.quote import Terms, Usage, quote
-    from pricing.tariff import ONE, Tariff
-    from pricing.usage import read_usage
-
-    entries = files.json_in(files.read(Path(ask_litellm(python, "file"))))
-    now, zone, terms = datetime.now(UTC), timezone.get_default_timezone(), Terms.of(ONE, "site", ONE)
-
-    def tariff_of(entry: Entry, zero_is_free: bool = False) -> Tariff:
-        return Tariff(parse_definition(read_entry("", entry, now, zone, zero_is_free).fields))
-
-    def cost(tariff: Tariff, shape: Entry, at: datetime) -> Decimal:
-        priced = quote(tariff, Usage(*read_usage("openai", shape)), at.astimezone(zone), terms, ONE)
-        return Decimal(priced.cost_micro).scaleb(-6)
-
+    rows = files.json_in(files.read(Path(ask_litellm(python, "file"))))
     tariffs = {}
-    for name, entry in entries.items():
-        if entry.get("mode") in MODES:
-            with suppress(Refusal):
-                tariffs[name] = tariff_of(entry)
-    cases = [(name, *call) for name, tariff in tariffs.items() for call in calls_for(tariff.definition, now)]
-    questions = [(name, entries[name]["litellm_provider"], shape, at.isoformat()) for name, _, shape, at in cases]
+    for name, row in rows.items():
+        with suppress(Refusal):
+            tariffs[name] = tariff_of(name, row)
+    print_coverage(rows, tariffs)
+
+    cases = [
+        (name, call)
+        for name, each in tariffs.items()
+        for call in calls_for(name, rows[name].get("mode"), each.definition)
+    ]
+    questions = [
+        (name, rows[name]["litellm_provider"], rows[name]["mode"], *call[1:4], (NOW + call.later_by).isoformat())
+        for name, call in cases
+    ]
     answers = json.loads(ask_litellm(python, "costs", questions), parse_float=Decimal)
 
     calls: Counter[str] = Counter()
     models = defaultdict(list)
-    for (name, shape_name, shape, at), theirs in zip(cases, answers, strict=True):
-        causes = ((cause, tariff_of(entry, True)) for cause, entry in explanations(name, entries))
-        candidates = chain([("The same", tariffs[name])], causes)
-        fitting = (outcome for outcome, tariff in candidates if abs(cost(tariff, shape, at) - theirs) <= TOLERANCE)
-        if (outcome := next(fitting, "Unexplained")) == "Unexplained":
-            print(f"{name}, {shape_name}: {cost(tariffs[name], shape, at)} here, {theirs:.6f} in LiteLLM")
+    for (name, call), theirs in zip(cases, answers, strict=True):
+        outcome = outcome_of(name, call, theirs, rows, tariffs[name])
         calls[outcome] += 1
         models[outcome].append(name)
-    print(f"{len(cases):,} calls to {len(tariffs):,} models\n{'calls':>7} {'models':>7}")
+    print(f"{len(cases):,} calls to {len({name for name, _call in cases}):,} models\n{'calls':>7} {'models':>7}")
     for outcome, count in calls.most_common():
         print(f"{count:7,} {len(set(models[outcome])):7,}  {outcome}, such as {models[outcome][0]}")
     return int("Unexplained" in calls)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--litellm"]:
-        answer_for_litellm()
-    elif len(sys.argv) == 2:
-        import django
-
-        from zhangfang.runtime.environment import fill_with_placeholders
-
-        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "zhangfang.settings")
-        fill_with_placeholders()
-        django.setup()
-        sys.exit(compare(sys.argv[1]))
-    else:
-        sys.exit(__doc__)
+    sys.exit(compare(sys.argv[1]) if len(sys.argv) == 2 else __doc__)

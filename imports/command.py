@@ -38,7 +38,7 @@ class ImportCommand(BaseCommand):
             with terminal.status("Reading"):
                 preview = self.preview(**options)
         except Refusal as refusal:
-            raise CommandError(_printable(refusal.message)) from None
+            raise CommandError(printable(refusal.message)) from None
         self._list("Changes", [change[:2] for change in preview.changes])
         self._list("Notes", preview.notes)
         self._list("Not taken", preview.not_taken)
@@ -64,7 +64,7 @@ class ImportCommand(BaseCommand):
 
     def _list(self, heading: str, lines: Sequence[Iterable[str]]) -> None:
         if lines:
-            body = "".join(f"  {_printable(': '.join(line))}\n" for line in lines)
+            body = "".join(f"  {printable(': '.join(line))}\n" for line in lines)
             self.stdout.write(f"{self.style.MIGRATE_HEADING(heading)}\n{body}\n")
 
 
@@ -101,6 +101,6 @@ def _is_confirmed(preview: Preview) -> bool:
         return False
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's text must not drive the terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

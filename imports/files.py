@@ -1,8 +1,10 @@
 """Reading files within bounds, and the values in them without floats."""
 
+import gzip
 import io
 import json
 import math
+import zlib
 from decimal import Context, Decimal, InvalidOperation
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
@@ -79,11 +81,24 @@ def check_size(name: str, size: int, most: int) -> None:
         raise TooLarge(_("%(name)s is larger than %(most)d MB. Split it.") % {"name": name, "most": most // MEGABYTE})
 
 
+def unpacked(file: File) -> File:
+    """A file that may be in gzip, as it was before."""
+    if not file.content.startswith(b"\x1f\x8b"):
+        return file
+    try:
+        with gzip.open(file.stream()) as stream:
+            content = stream.read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise Invalid(_("%s is a damaged gzip file.") % file.name) from None
+    check_size(_("Unpacked, %s") % file.name, len(content), MAX_FILE_BYTES)
+    return File(file.name.removesuffix(".gz"), content)
+
+
 def json_in(file: File) -> Any:
     try:
         return json.loads(file.content, parse_float=Decimal, parse_constant=Decimal)
     except (ValueError, ArithmeticError, RecursionError) as error:
-        raise Invalid(f"{file.name} is not valid JSON: {error}") from None
+        raise Invalid(_("%(name)s is not valid JSON: %(cause)s") % {"name": file.name, "cause": error}) from None
 
 
 def shaped(value: Any, shape: type[T]) -> T:

@@ -3,7 +3,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account
-from common.models import IdField
+from common.models import IdField, factor_field
 
 
 class MovedUser(models.Model):
@@ -41,6 +41,29 @@ class TopUpFile(models.Model):
 
     class Meta:
         verbose_name, verbose_name_plural = _("top-up file"), _("bulk top-ups")
+        default_permissions = ["add", "view"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class PriceFile(models.Model):
+    """A price file uploaded in the admin, with the choices that the command would take as options."""
+
+    name = models.CharField(_("file"))
+    content = models.BinaryField()  # in gzip, or not
+    source = models.CharField(_("source"), choices=[("litellm", "LiteLLM"), ("new-api", "new-api")])
+    patterns = models.CharField(_("models to take"), blank=True)
+    drop_prefix = IdField(_("prefix to drop"), blank=True)
+    rate = factor_field(_("yuan for a dollar"), null=True, blank=True)
+    zero_is_free = models.BooleanField(_("a price of 0 means free"), default=False)
+    overwrite = models.BooleanField(_("also replace prices that were set by hand"), default=False)
+    actor = models.CharField(_("uploaded by"))
+    created_at = models.DateTimeField(_("uploaded at"), db_default=Now())
+    confirmed_at = models.DateTimeField(_("confirmed at"), null=True)
+
+    class Meta:
+        verbose_name, verbose_name_plural = _("price file"), _("price imports")
         default_permissions = ["add", "view"]
 
     def __str__(self) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from common.errors import Invalid
 from imports.files import File, json_in
@@ -30,14 +31,14 @@ def preview_litellm(
 ) -> Preview:
     entries = json_in(file)
     if not isinstance(entries, dict) or not any(_has(entry, "litellm_provider") for entry in entries.values()):
-        raise Invalid(f"{file.name} is not LiteLLM's model_prices_and_context_window.json.")
+        raise Invalid(_("%s is not LiteLLM's model_prices_and_context_window.json.") % file.name)
     preview = Preview()
     chosen = set()
     for pattern in patterns:
         matches = {name for name in entries if fnmatchcase(name.lower(), pattern.lower())} - set(NOT_MODELS)
         chosen |= matches
         if not matches:
-            preview.leave_out(pattern, "No name in the file matches this pattern.")
+            preview.leave_out(pattern, _("No name in the file matches this pattern."))
     targets = {name: _target(name, entries) for name, entry in entries.items() if _has(entry, "alias_of")}
     chosen |= {target for name, target in targets.items() if name in chosen}
 
@@ -46,20 +47,24 @@ def preview_litellm(
     for name, entry in entries.items():
         if name in chosen and name not in targets:
             with preview.row(name):
-                prices.offer(read_entry(name.removeprefix(drop_prefix), entry, prices.now, zone, zero_is_free))
+                stated = read_entry(name, entry, prices.now, zone, zero_is_free)
+                prices.offer(stated._replace(name=name.removeprefix(drop_prefix), listed_as=name))
     for name, target in targets.items():
         if name in chosen or (target in chosen and target.removeprefix(drop_prefix) in prices.offered):
             with preview.row(name):
                 prices.alias(name.removeprefix(drop_prefix), target.removeprefix(drop_prefix))
+    prices.note_those_missing(entries)
 
     today = timezone.localdate()
     in_force = ExchangeRate.objects.filter(date__lte=today).order_by("date").last()
     if usd_cny and not (in_force and in_force.usd_cny == usd_cny):
-        description = f"{usd_cny:f} yuan a dollar from {today}"
-        preview.change("Exchange rate", description, partial(set_exchange_rate, today, usd_cny))
+        description = _("%(rate)s yuan a dollar from %(day)s") % {"rate": f"{usd_cny:f}", "day": today}
+        preview.change(_("Exchange rate"), description, partial(set_exchange_rate, today, usd_cny), sets_prices=True)
         preview.warnings += doubts_about_rate(today, usd_cny)
     elif not in_force:
-        preview.note("Exchange rate", "There is none, so no call can be priced in dollars yet. --usd-cny sets one.")
+        preview.note(
+            _("Exchange rate"), _("There is none, so no call can be priced in dollars yet. --usd-cny sets one.")
+        )
     preview.warnings += preview.sales_below_cost()
     return preview
 

@@ -27,6 +27,8 @@ def text(row: Row, column: str) -> str:
 
 def integer(row: Row, column: str, default: int | None = None) -> int:
     cell = text(row, column)
+    if cell.isdecimal() and len(cell) < 19:
+        return int(cell)
     if not cell and default is not None:
         return default
     if not (whole := re.fullmatch(r"(-?(?:\d{1,18}|\d{1,3}(?:,\d{3}){1,5}))(?:\.0{1,2})?", cell, re.ASCII)):

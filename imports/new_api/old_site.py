@@ -1,5 +1,6 @@
 """What the operator states about the old site."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ class OldSite(NamedTuple):
     quota_per_unit: int = QUOTA_PER_UNIT
     prefix: str = ""
     widen_keys: bool = False
+    per_call: Sequence[str] = ()  # patterns of the video models that it billed by the clip
 
     def micro(self, quota: int) -> int:
         """Rounded once, half away from zero."""

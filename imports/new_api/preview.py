@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from django.db.models import Sum
+from django.utils.translation import gettext as _
 
 from accounts.models import Site
 from common import db
@@ -36,7 +37,9 @@ def preview_new_api(
     preview = Preview()
     ratios = add_prices(preview, pricing, old_site, overwrite) if pricing else {}
     if Site.current().multiplier != 1:
-        preview.note("Site multiplier", "It is not 1, so accounts without a plan will not pay what they paid there.")
+        preview.note(
+            _("site multiplier"), _("It is not 1, so accounts without a plan will not pay what they paid there.")
+        )
     if users:
         moving = Users(preview, old_site, ratios | (group_ratios or {}))
         moving.add(users, encoding)

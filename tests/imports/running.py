@@ -1,9 +1,16 @@
 import io
 import json
+from datetime import UTC, datetime
+from decimal import Decimal
 from typing import NamedTuple
 
 import openpyxl
 from django.core.management import CommandError, call_command
+
+from pricing.pricebook import Buyer, current_pricebook
+from pricing.usage import Usage
+
+CHAT = {"litellm_provider": "acme", "mode": "chat", "input_cost_per_token": 2e-6, "output_cost_per_token": 8e-6}
 
 
 class Run(NamedTuple):
@@ -18,6 +25,16 @@ def run(command, *arguments):
     except CommandError as error:
         return Run(error.returncode, out.getvalue() + str(error))
     return Run(0, out.getvalue())
+
+
+def quoted(model, at=None, options=None, **counters):
+    usage = Usage(counters, options=options or {})
+    return current_pricebook().price(model, usage, at or datetime.now(UTC), Buyer()).quote
+
+
+def dollars(model, at=None, options=None, **counters):
+    """At 7 yuan each."""
+    return Decimal(quoted(model, at, options, **counters).cost_micro) / 7_000_000
 
 
 def write_json(path, value):

@@ -10,28 +10,11 @@ from common.errors import Invalid
 from imports.litellm.off_peak import local_windows
 from pricing.definition import Window, second_of_week
 from pricing.models import Alias, PricedModel, PriceVersion
-from pricing.pricebook import Buyer, current_pricebook
-from pricing.quote import Usage
 from pricing.services import create_model, update_model, version_at
 from pricing.tariff import Timetable
-from tests.imports.running import run, write_json
+from tests.imports.running import CHAT, dollars, run, write_json
 
-CHAT = {"litellm_provider": "acme", "mode": "chat", "input_cost_per_token": 2e-6, "output_cost_per_token": 8e-6}
 NEXT_YEAR = datetime.now(UTC) + timedelta(days=365)
-
-
-@pytest.fixture
-def take(books, tmp_path):
-    def take(entries, *options):
-        file = write_json(tmp_path / "prices.json", entries)
-        return run("import_litellm", file, *(options or ["*"]), "--usd-cny", "7", "--yes")
-
-    return take
-
-
-def dollars(model, at=None, **counters):
-    priced = current_pricebook().price(model, Usage(counters), at or datetime.now(UTC), Buyer())
-    return Decimal(priced.quote.cost_micro) / 7_000_000
 
 
 def fields(name, at=None):
@@ -187,7 +170,7 @@ def test_a_search_price_for_a_whole_prompt_is_not_charged_for_each_query(take):
         (CHAT | {"input_cost_per_token": -1e-6}, "must be a number"),
         (CHAT | {"input_cost_per_token": float("nan")}, "must be a number"),
         (CHAT | {"output_cost_per_token": None}, "no output_cost_per_token"),
-        ({"mode": "audio_speech", "input_cost_per_character": 1e-5}, "no counter here: input_cost_per_character"),
+        ({"mode": "ocr", "ocr_cost_per_credit": 0.01}, "no counter here: ocr_cost_per_credit"),
         (CHAT | {"tiered_pricing": [{"max_results_range": [0, 5]}]}, "not by the length"),
         (CHAT | {"off_peak_pricing": {"hours_utc": "night"}}, "not HH:MM-HH:MM"),
         (CHAT | {"scheduled_pricing": [{"effective_at": "soon"}]}, "datetime"),

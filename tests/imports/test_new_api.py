@@ -1,57 +1,15 @@
-import csv
 from datetime import UTC, datetime
 from decimal import Decimal
 
 import argon2
-import bcrypt
 import pytest
 
 from accounts.logins import set_password, use_password
 from accounts.models import Account, ApiKey, Login
 from ledger.models import Event, Transfer
-from pricing.models import Plan, PriceVersion
+from pricing.models import Plan
 from pricing.services import create_model
-from tests.imports.running import run, write_json
-
-DOLLAR = 500_000
-SECRET = "k" * 44 + "WXYZ"
-PASSWORD = bcrypt.hashpw(b"an old password", bcrypt.gensalt(4, b"2a")).decode()
-MODEL = {"model_name": "chat", "quota_type": 0, "model_ratio": 1.25, "completion_ratio": 4, "model_price": 0}
-
-
-def user(id, username, **columns):
-    usual = {"quota": DOLLAR, "status": 1, "role": 1, "group": "default", "inviter_id": 0, "aff_quota": 0}
-    return {"id": id, "username": username, "password": PASSWORD, "email": "", "deleted_at": "NULL"} | usual | columns
-
-
-def key(**columns):
-    usual = {"user_id": 1, "key": SECRET, "name": "laptop", "status": 1, "expired_time": -1, "remain_quota": 0}
-    limits = {"model_limits_enabled": "f", "model_limits": "", "allow_ips": "\\N", "group": "", "deleted_at": ""}
-    return usual | {"unlimited_quota": "t"} | limits | columns
-
-
-def without(row, *columns):
-    return {name: value for name, value in row.items() if name not in columns}
-
-
-@pytest.fixture
-def move(site, tmp_path):
-    def move(*options, models=None, ratios=None, **tables):
-        arguments = ["--rate", "7.3", "--yes", *options]
-        for name, rows in tables.items():
-            with (tmp_path / f"{name}.csv").open("w", newline="") as file:
-                csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
-            arguments += [f"--{name}", file.name]
-        if models:
-            answer = {"success": True, "data": models, "group_ratio": ratios}
-            arguments += ["--pricing", write_json(tmp_path / "pricing.json", answer)]
-        return run("import_new_api", *arguments)
-
-    return move
-
-
-def imported():
-    return without(PriceVersion.objects.get(model__name="chat").fields, "chars_per_token")
+from tests.imports.new_api import DOLLAR, MODEL, SECRET, key, user, without
 
 
 def test_a_moved_customer_calls_with_the_old_key_and_pays_the_old_price(site, move):
@@ -215,51 +173,3 @@ def test_a_bad_user_is_listed_with_the_cause(move, columns, cause):
     result = move(users=[user(1, "alice"), user(2, "bob") | columns])
     assert cause in result.text.partition("users.csv row 3 (bob): ")[2]
     assert Account.objects.count() == 1
-
-
-def test_ratios_become_yuan_for_a_million_tokens(move):
-    move(
-        "--quota-per-unit",
-        "250000",
-        models=[MODEL | {"cache_ratio": 0.1, "audio_ratio": 2, "audio_completion_ratio": 3}],
-    )
-    assert imported()["prices"] == {
-        "input_text": "36.5",
-        "output_text": "146",
-        "cache_read": "3.65",
-        "cache_write_5m": "45.625",
-        "cache_write_1h": "73",
-        "input_audio": "73",
-        "output_audio": "219",
-    }
-
-
-def test_a_price_for_a_call_is_in_dollars(move):
-    move(models=[MODEL | {"quota_type": 1, "model_price": 0.04}])
-    assert imported() == {"prices": {"per_call": "0.292"}}
-
-
-def test_an_expression_by_length_becomes_tiers(move):
-    expression = 'v1:len <= 200000 ? tier("short", p * 1 + c * 10) : tier("long", p * 2 + c * 20)'
-    move(models=[MODEL | {"billing_mode": "tiered_expr", "billing_expr": expression}])
-    assert imported() == {
-        "prices": {"input_text": "7.3", "output_text": "73"},
-        "tiers": [{"min_input": 200_001, "prices": {"input_text": "14.6", "output_text": "146"}}],
-    }
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        MODEL | {"model_ratio": 37.5},
-        MODEL | {"model_name": "chat-*"},
-        without(MODEL, "completion_ratio"),
-        *(
-            MODEL | {"billing_mode": "tiered_expr", "billing_expr": expression}
-            for expression in ("", "p * 2 + p * 3", "p * 2 + 5", 'tier("a", p * 2) * 2', 'hour("UTC") < 8 ? p : p * 2')
-        ),
-    ],
-)
-def test_a_price_that_cannot_be_carried_over_is_never_guessed(move, model):
-    assert move(models=[model]).status == 3
-    assert not PriceVersion.objects.filter(model__name__startswith="chat").exists()
