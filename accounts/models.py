@@ -195,6 +195,7 @@ class Site(models.Model):
     multiplier = factor_field(_("site multiplier"), default=Decimal(1))
     rebate_rate = factor_field(_("rebate rate"), most=1, default=Decimal(0))
     signup_open = models.BooleanField(_("anyone may sign up"), default=False)
+    topup_bonuses = models.JSONField(_("top-up bonuses"), default=list, blank=True)  # wallets.bonuses reads them
     signup_gift_micro = models.BigIntegerField(_("sign-up gift"), default=0)
     signup_gift_days = models.PositiveSmallIntegerField(
         _("days that the gift lasts"),

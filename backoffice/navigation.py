@@ -26,7 +26,7 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
         (_("Bulk top-ups"), "upload_file", "imports.topupfile"),
         (_("Payment orders"), "qr_code", "payments.order"),
         (_("Redemption codes"), "confirmation_number", "redemption.batch"),
-        (_("Refunds"), "undo", "billing.refund"),
+        (_("Refunds"), "undo", "billing.amendment"),
         (_("Rebates"), "redeem", "rebates.earning"),
     ],
     _("Pricing"): [

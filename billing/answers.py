@@ -9,7 +9,6 @@ from msgspec import UNSET, UnsetType
 
 from common.errors import Problem, Refusal
 from pricing.quote import Line, MultiplierSource
-from pricing.units import Counters
 
 
 class Answer(msgspec.Struct, gc=False):
@@ -43,8 +42,8 @@ class ServiceUsage(msgspec.Struct):
     deployment_name: str
     service_name: str
     service_provider: str
-    usage_unit: Literal["tokens", "calls"]
-    usage_amount: int
+    usage_unit: str  # tokens, calls, or the unit of a model that prices neither
+    usage_amount: Any
     usage_detail: dict[str, Any]
     bill_amount: Decimal
     bill_currency: Literal["CNY"]
@@ -63,12 +62,17 @@ class Bill(msgspec.Struct, kw_only=True, gc=False):
     account: str
     model: str
     occurred_at: datetime
-    counters: Counters
+    line: str | None
+    counters: dict[str, Any]
+    options: dict[str, str]
+    price_options: dict[str, str]  # those that changed the price
     flags: list[str]
+    unpriced: list[str]
     lines: list[Line]
     multiplier: str | UnsetType = UNSET
     multiplier_source: MultiplierSource | UnsetType = UNSET
     discount: str | UnsetType = UNSET
+    line_factor: str | UnsetType = UNSET
     cost: str | UnsetType = UNSET
     due: str
 
@@ -79,20 +83,34 @@ class Receipt(Bill, kw_only=True):
     charged: str
     overdraw: str
     paid: Paid
+    paid_credit: str  # the part of `charged` that was credit
     balance: str
     team_balance: str | None
     service_usages: list[ServiceUsage] | UnsetType = UNSET
     error: Problem | UnsetType = UNSET
 
 
+class Amended(msgspec.Struct, gc=False):
+    """A refund or a correction. `returned` is negative where more was collected."""
+
+    kind: str
+    created_at: datetime
+    reason: str
+    returned: str
+
+
 class LoggedCall(Receipt, kw_only=True):
-    """A receipt, and what else the call log knows."""
+    """A receipt as it has been corrected, and what else the call log knows."""
 
     team: str | None
     key_id: int | None
     duration_ms: int | None
     settled_at: datetime
     refunded: str
+    amendments: list[Amended]
+    upstream_id: str | UnsetType | None = UNSET
+    unread_fields: list[str] | UnsetType = UNSET
+    unread_usage: Any = UNSET
     channel: str | UnsetType = UNSET
     rebate: str | UnsetType = UNSET
 

@@ -1,19 +1,57 @@
-"""Finding calls."""
+"""Finding calls. The API, the admin and the console all filter through `matching`."""
 
+from datetime import datetime
 from itertools import combinations
+from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import BigIntegerField, Min, Q, QuerySet
+from django.db.models.functions import Cast
 
-from billing.models import Call
+from billing.models import HISTORY, NO_MODEL, Call, DailyTotal, Pending
+from common.days import end_of, start_of
 from pricing.models import PricedModel
-
-# In the order that a call lists them.
-FLAGS = ("usage_adjusted", "estimated", "no_usage", "unpriced_web_search")
+from pricing.quote import FLAGS
 
 
 def calls() -> QuerySet[Call]:
     """Newest first, with all that a receipt needs."""
-    return Call.objects.select_related("model", "refund").order_by("-occurred_at", "-id")
+    return Call.objects.select_related("model").prefetch_related(HISTORY).order_by("-occurred_at", "-id")
+
+
+def matching(
+    *,
+    id: str = "",
+    trace_id: str = "",
+    model: str = "",
+    channel: str = "",
+    flag: str = "",
+    start: datetime | None = None,
+    end: datetime | None = None,
+    **columns: Any,
+) -> QuerySet[Call]:
+    """`id` is a request's or a trace's. `columns` are exact values, such as `account`. Blanks filter nothing."""
+    columns = {name: value for name, value in columns.items() if value}
+    conditions = [
+        id and Q(request_id=id) | Q(trace_id=id),
+        trace_id and in_trace(trace_id),
+        model and of_model(model),
+        channel and of_channel(channel),
+        flag and flagged(flag),
+        start and Q(occurred_at__gte=start),
+        end and Q(occurred_at__lt=end),
+    ]
+    found = calls().filter(*filter(None, conditions), **columns)
+    if "account" in columns and (model or "key_id" in columns) and not (id or trace_id or "request_id" in columns):
+        return _within_days_used(
+            found, daily_totals(account=columns["account"], model=model, key_id=columns.get("key_id"))
+        )
+    return found
+
+
+def daily_totals(*, model: str = "", **lookups: Any) -> QuerySet[DailyTotal]:
+    """The totals of calls, filtered alike."""
+    totals = DailyTotal.objects.filter(**{name: value for name, value in lookups.items() if value})
+    return totals.filter(of_model(model)) if model else totals.exclude(model=NO_MODEL)
 
 
 def in_trace(trace_id: str) -> Q:
@@ -25,7 +63,24 @@ def of_model(name: str) -> Q:
     return Q(model_id__in=list(PricedModel.objects.filter(name=name).values_list("id", flat=True)))
 
 
+def of_channel(name: str) -> Q:
+    return Q(channel=name)
+
+
 def flagged(flag: str) -> Q:
     """Every whole value that includes the flag, which an index can find as it could not a substring."""
     sets = (chosen for size in range(len(FLAGS)) for chosen in combinations(FLAGS, size + 1))
     return Q(flags__in=[" ".join(chosen) for chosen in sets if flag in chosen])
+
+
+def _within_days_used(found: QuerySet[Call], totals: QuerySet[DailyTotal]) -> QuerySet[Call]:
+    """The same calls, without a walk through all that the account did before and after it used a model or key."""
+    # The queue is read first: a call that leaves it meanwhile is then in the totals.
+    queued = Pending.objects.filter(kind=Pending.CALLS).aggregate(first=Min(Cast("ids__0", BigIntegerField())))
+    days = []
+    if queued["first"]:
+        days += [moment.date() for moment in found.filter(pk__gte=queued["first"]).datetimes("occurred_at", "day")]
+    days += totals.dates("date", "day")
+    if not days:
+        return found.none()
+    return found.filter(occurred_at__gte=start_of(min(days)), occurred_at__lt=end_of(max(days)))

@@ -5,17 +5,17 @@ from decimal import Decimal
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
 
 from billing.models import Call
 from billing.receipts import logged_call
-from billing.reports import AMOUNTS, OPERATORS_ONLY, report_row
+from billing.reports import AMOUNTS, report_row
+from billing.visibility import visible
 from common import json, keyset
-from common.export import csv_response
+from common.export import CsvResponse, csv_response
 from ledger.models import Event
 from ledger.money import to_yuan
 from ledger.statements import Statement
-from pricing.units import LABELS
+from pricing.units import LABELS, TOOL_PREFIX, Counters
 
 _CALL_TEXTS = (
     "request_id",
@@ -29,11 +29,14 @@ _CALL_TEXTS = (
     "multiplier_source",
 )
 _CALL_NUMBERS = ("multiplier", "discount", "cost", "due", "charged", "overdraw", "refunded", "rebate")
-_HIDDEN = {*OPERATORS_ONLY, "multiplier", "multiplier_source", "discount"}
+_CALL_DETAILS = ("line", "upstream_id")
+_UNITS = (*LABELS, "tools")
 
 
-def calls_csv(calls: QuerySet[Call], *, for_customer: bool) -> StreamingHttpResponse:
-    texts, numbers = _visible(_CALL_TEXTS, for_customer), _visible(_CALL_NUMBERS, for_customer)
+def calls_csv(calls: QuerySet[Call], *, for_customer: bool) -> CsvResponse:
+    texts, numbers, details = (
+        visible(names, for_customer=for_customer) for names in (_CALL_TEXTS, _CALL_NUMBERS, _CALL_DETAILS)
+    )
 
     def row(call: Call) -> list[Any]:
         logged = logged_call(call, for_customer=for_customer)
@@ -43,45 +46,53 @@ def calls_csv(calls: QuerySet[Call], *, for_customer: bool) -> StreamingHttpResp
         return [
             *(getattr(logged, name) for name in texts),
             *(Decimal(getattr(logged, name)) for name in numbers),
-            to_yuan(call.paid_team_micro),
-            to_yuan(call.paid_personal_micro),
-            *(logged.counters.get(name, 0) for name in LABELS),
-            call.flags,
+            *map(Decimal, (logged.paid.team, logged.paid.personal, logged.paid_credit)),
+            *_quantities(logged.counters),
+            " ".join(logged.flags),
             "; ".join(lines),
+            "; ".join(f"{name}={value}" for name, value in logged.options.items()),
+            "; ".join(logged.unpriced),
+            *(getattr(logged, name) for name in details),
         ]
 
-    header = [*texts, *numbers, "paid_team", "paid_personal", *LABELS, "flags", "lines"]
+    paid = ["paid_team", "paid_personal", "paid_credit"]
+    header = [*texts, *numbers, *paid, *_UNITS, "flags", "lines", "options", "unpriced", *details]
     return csv_response("calls.csv", header, map(row, keyset.stream(calls)))
 
 
-def report_csv(
-    sums: QuerySet[Any, Any], group_by: Sequence[str], currency: str, *, for_customer: bool
-) -> StreamingHttpResponse:
-    columns = _visible([*group_by, "calls", *AMOUNTS], for_customer)
+def report_csv(sums: QuerySet[Any, Any], group_by: Sequence[str], currency: str, *, for_customer: bool) -> CsvResponse:
+    columns = visible([*group_by, "calls", *AMOUNTS], for_customer=for_customer)
 
     def rows() -> Iterator[list[Any]]:
         for each in keyset.stream(sums):
             row = report_row(each, for_customer=for_customer)
-            yield [*(row[name] for name in columns), currency, *(row["counters"].get(name, 0) for name in LABELS)]
+            yield [*(row[name] for name in columns), currency, *_quantities(row["counters"])]
 
-    return csv_response("daily-totals.csv", [*columns, "currency", *LABELS], rows())
+    return csv_response("daily-totals.csv", [*columns, "currency", *_UNITS], rows())
 
 
-def statement_csv(statement: Statement, *, for_customer: bool) -> StreamingHttpResponse:
+def statement_csv(statement: Statement, *, for_customer: bool) -> CsvResponse:
     """Pass a `wallet_statement`. The first and last rows are the opening and closing balances."""
-    details = ["request_id", "account", "model", "via", "reference", "note", *([] if for_customer else ["actor"])]
+    details = visible(
+        ["request_id", "account", "model", "via", "reference", "note", "actor"], for_customer=for_customer
+    )
+
+    def balances(kind: str, cash_micro: int, credit_micro: int) -> list[Any]:
+        return [None, kind, None, to_yuan(cash_micro), *(None for _ in details), None, to_yuan(credit_micro), None]
 
     def rows() -> Iterator[list[Any]]:
-        yield [None, "opening_balance", None, to_yuan(statement.opening_micro), *(None for _ in details)]
-        for transfer in keyset.stream(statement.transfers):
-            amounts = to_yuan(transfer.amount_micro), to_yuan(transfer.balance_micro)
-            yield [transfer.created_at, transfer.kind, *amounts, *(getattr(transfer, name) for name in details)]
-        yield [None, "closing_balance", None, to_yuan(statement.closing_micro), *(None for _ in details)]
+        yield balances("opening_balance", statement.opening_micro, statement.opening_credit_micro)
+        for each in keyset.stream(statement.transfers):
+            cash = map(to_yuan, (each.amount_micro, each.balance_micro))
+            others = (to_yuan(micro or 0) for micro in (each.credit_micro, each.credit_balance_micro, each.owed_micro))
+            yield [each.created_at, each.kind, *cash, *(getattr(each, name) for name in details), *others]
+        yield balances("closing_balance", statement.closing_micro, statement.closing_credit_micro)
 
-    return csv_response("statement.csv", ["time", "kind", "amount", "balance", *details], rows())
+    header = ["time", "kind", "amount", "balance", *details, "credit", "credit_balance", "owed"]
+    return csv_response("statement.csv", header, rows())
 
 
-def events_csv(events: QuerySet[Event]) -> StreamingHttpResponse:
+def events_csv(events: QuerySet[Event]) -> CsvResponse:
     texts = (
         "occurred_at",
         "type",
@@ -107,5 +118,9 @@ def events_csv(events: QuerySet[Event]) -> StreamingHttpResponse:
     return csv_response("events.csv", [*texts, *amounts, "detail"], map(row, keyset.stream(events.order_by("-id"))))
 
 
-def _visible(columns: Sequence[str], for_customer: bool) -> list[str]:
-    return [name for name in columns if not (for_customer and name in _HIDDEN)]
+def _quantities(counters: Counters) -> list[Any]:
+    """A cell for each unit of the table, and one for all hosted tools."""
+    tools = (
+        f"{name.removeprefix(TOOL_PREFIX)}: {quantity}" for name, quantity in counters.items() if name not in LABELS
+    )
+    return [*(counters.get(name, 0) for name in LABELS), "; ".join(tools)]

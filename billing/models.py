@@ -1,72 +1,92 @@
 from typing import Any
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Now
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account, ApiKey, Team
-from common.models import IdField, factor_field, immutable, loose_reference
+from billing import columns
+from common.json import ExactDecoder
+from common.models import IdField, factor_field, immutable, loose_reference, never_deleted
 from pricing.models import Plan, PricedModel, PriceVersion
-from pricing.units import LABELS
-
-# The counters that have a column.
-COUNTERS = (
-    "cache_read", "cache_write_1h", "cache_write_5m", "input_audio", "input_image", "input_video", "input_text",
-    "reasoning", "output_audio", "output_image", "output_text", "web_search", "per_call",
-)  # fmt: skip
+from pricing.units import Counters
 
 
-class Counted(models.Model):
-    """A column for each counter. Zero is stored as null, which takes no space."""
+class Charge(models.Model):
+    """A bill and its payment. A call has the first, and each amendment restates it whole.
+
+    Whatever is rare is null while it is absent, which takes no space. billing.columns has the packed formats.
+    """
+
+    cost_micro = models.BigIntegerField(_("cost"))
+    due_micro = models.BigIntegerField(_("due"))
+    # What stands paid, cash and credit together.
+    paid_personal_micro = models.BigIntegerField(_("paid by the personal wallet"))
+    paid_team_micro = models.BigIntegerField(_("paid by the team wallet"))
+    paid_credit_micro = models.BigIntegerField(_("paid from credit"), null=True)
+    legs = models.TextField(null=True)  # noqa: DJ001
+    rebate_micro = models.BigIntegerField(_("rebate"), null=True)
+    channel = IdField(_("channel"), blank=True)
+    lines = models.TextField(blank=True)
+    cost_lines = models.TextField(null=True)  # noqa: DJ001 - where a deal makes the cost other than that of the lines
+    flags = models.CharField(_("flags"), blank=True)  # separated by spaces
+    unpriced = ArrayField(models.CharField(), null=True)
+    usd_cny = factor_field(_("exchange rate"), null=True)
+    multiplier = factor_field(_("multiplier"))
+    multiplier_source = models.CharField(_("source of the multiplier"))
+    discount = factor_field(_("discount"))
+    line_factor = factor_field(_("factor of the line"), null=True)
+    price_version = loose_reference(PriceVersion, _("price version"))
+    plan = loose_reference(Plan, _("VIP plan"), null=True)
+    deal_id = models.BigIntegerField(null=True)
+    cost_deal_id = models.BigIntegerField(null=True)
+    # The rules that applied, each by its place in its list in the definition that set the price.
+    length_rule = models.SmallIntegerField(null=True)
+    price_window = models.SmallIntegerField(null=True)
+    multiplier_window = models.SmallIntegerField(null=True)
+    variants = ArrayField(models.SmallIntegerField(), null=True)
+    price_options = models.JSONField(null=True)
 
     class Meta:
         abstract = True
 
     @property
-    def counters(self) -> dict[str, int]:
-        return {name: quantity for name in COUNTERS if (quantity := getattr(self, name))}
+    def paid_micro(self) -> int:
+        return self.paid_personal_micro + self.paid_team_micro
+
+    @property
+    def counters(self) -> Counters:
+        return columns.read_counters(self.lines)
 
 
-for _counter in COUNTERS:
-    Counted.add_to_class(_counter, models.BigIntegerField(LABELS[_counter], null=True))
+class Call(Charge):
+    """A call as it was settled, with all that explains its bill."""
 
-
-class Call(Counted):
-    """A settled call, with all that explains its bill. billing.records reads it back."""
-
-    # Fixed-width columns come first, so that the row has no padding.
     occurred_at = models.DateTimeField(_("occurred at"))
     settled_at = models.DateTimeField(_("settled at"))
     fingerprint = models.BigIntegerField()  # of the input, to tell a replay from a conflict
-    cost_micro = models.BigIntegerField(_("cost"))
-    due_micro = models.BigIntegerField(_("due"))
-    paid_personal_micro = models.BigIntegerField(_("paid by the personal wallet"))
-    paid_team_micro = models.BigIntegerField(_("paid by the team wallet"))
-    rebate_micro = models.BigIntegerField(_("rebate"), null=True)
     balance_micro = models.BigIntegerField(_("balance after"))
     team_balance_micro = models.BigIntegerField(_("team balance after"), null=True)
+    had_credit = models.BooleanField(null=True)  # set when it paid nothing and had no cash, but credit was left
     duration_ms = models.BigIntegerField(_("duration (ms)"), null=True)
     key = loose_reference(ApiKey, _("API key"), null=True)
     model = loose_reference(PricedModel, _("model"))
-    price_version = loose_reference(PriceVersion, _("price version"))
-    plan = loose_reference(Plan, _("VIP plan"), null=True)
-    # The rules that applied, each by its place in its list in the price version.
-    length_rule = models.SmallIntegerField(null=True)
-    price_window = models.SmallIntegerField(null=True)
-    multiplier_window = models.SmallIntegerField(null=True)
     request_id = IdField(_("request id"), unique=True)
     trace_id = IdField(_("trace id"), null=True)  # null when it is the request id
+    upstream_id = IdField(_("upstream's request id"), null=True)
     account = loose_reference(Account, _("account"))
     team = loose_reference(Team, _("team"), null=True)
-    channel = IdField(_("channel"), blank=True)
-    usd_cny = factor_field(_("exchange rate"), null=True)
-    multiplier = factor_field(_("multiplier"))
-    multiplier_source = models.CharField(_("source of the multiplier"))
-    discount = factor_field(_("discount"))
-    flags = models.CharField(_("flags"), blank=True)  # separated by spaces
-    # "code quantity unit_price time_multiplier" for each, separated by commas: a fraction of the size of JSON.
-    lines = models.TextField(blank=True)
+    line = IdField(_("line"), null=True)
+    options = models.JSONField(_("options"), null=True)
+    unread_fields = ArrayField(models.CharField(), null=True)
+    unread_usage = models.TextField(null=True)  # noqa: DJ001 - the usage object as JSON, if it had such fields
+    # What an amendment needs to know of the payer as it was.
+    personal_pays_first = models.BooleanField(null=True)
+    rebate_rate = factor_field(_("rebate rate"), null=True)
+    inviter_is_teammate = models.BooleanField(null=True)
 
     account_id: str
     team_id: str | None
@@ -100,28 +120,118 @@ class Call(Counted):
     def __str__(self) -> str:
         return self.request_id
 
+    @cached_property
+    def history(self) -> list["Amendment"]:
+        """Oldest first. For many calls, prefetch HISTORY."""
+        return list(self.amendments.all())
+
+    @property
+    def latest(self) -> "Call | Amendment":
+        """How things stand."""
+        return self.history[-1] if self.history else self
+
+    @property
+    def billed(self) -> "Call | Amendment":
+        """The bill as corrected, and its payment before any refund."""
+        unrefunded = [each for each in self.history if not each.refunded_micro]
+        return unrefunded[-1] if unrefunded else self
+
     @property
     def charged_micro(self) -> int:
-        return self.paid_personal_micro + self.paid_team_micro
+        return self.billed.paid_micro
 
     @property
     def overdraw_micro(self) -> int:
-        return self.due_micro - self.charged_micro
+        return self.billed.due_micro - self.charged_micro
 
     @property
     def refunded_micro(self) -> int:
-        return self.charged_micro if hasattr(self, "refund") else 0
+        return self.charged_micro - self.latest.paid_micro
 
 
-class Refund(models.Model):
-    call = models.OneToOneField(Call, models.PROTECT, verbose_name=_("call"), primary_key=True, related_name="refund")
+class AmendmentKind(models.TextChoices):
+    REFUND = "refund", _("Refund")
+    CORRECTION = "correction", _("Correction")
+
+
+class Amendment(Charge):
+    """A call's charge after a refund or a correction. Only billing.amending writes it, with the wallets locked."""
+
+    call = models.ForeignKey(
+        Call, models.DO_NOTHING, "amendments", verbose_name=_("call"), db_constraint=False, db_index=False
+    )
+    number = models.IntegerField()  # 1 for a call's first
     created_at = models.DateTimeField(_("time"), db_default=Now())
+    returned_micro = models.BigIntegerField(_("returned"))  # by this one; negative if it collected more
+    refunded_micro = models.BigIntegerField(_("refunded"))  # by all the call's refunds so far
+    # What the latest correction priced it by. The bill may be of an earlier version, if only the cost was restated.
+    corrected_version = loose_reference(PriceVersion, _("price version"), null=True)
+    kind = models.CharField(_("kind"), choices=AmendmentKind)
+    reference = IdField(_("reference"), blank=True)
     reason = models.TextField(_("reason"))
     actor = models.CharField(_("made by"))
 
     class Meta:
-        verbose_name, verbose_name_plural = _("refund"), _("refunds")
+        verbose_name, verbose_name_plural = _("refund or correction"), _("refunds and corrections")
+        ordering = ["call_id", "number"]
+        default_permissions = ["view", "add"]
+        indexes = [
+            models.Index(name="amendment_by_time", fields=["kind", "created_at"]),
+            models.Index(name="amendment_by_reference", fields=["reference", "kind"], condition=~Q(reference="")),
+        ]
+        constraints = [
+            models.UniqueConstraint(name="amendments_in_a_row", fields=["call", "number"]),
+            models.UniqueConstraint(
+                name="reference_refunds_once", fields=["reference"], condition=Q(kind="refund") & ~Q(reference="")
+            ),
+            models.CheckConstraint(
+                name="amended_from_zero_to_due",
+                condition=Q(
+                    paid_personal_micro__gte=0,
+                    paid_team_micro__gte=0,
+                    refunded_micro__gte=0,
+                    due_micro__gte=F("paid_personal_micro") + F("paid_team_micro") + F("refunded_micro"),
+                ),
+            ),
+        ]
         triggers = [immutable()]
+
+
+HISTORY: Any = models.Prefetch("amendments", to_attr="history")
+
+
+class Correction(models.Model):
+    """An order to price some calls again, and how far it has got. Its amendments carry its reference."""
+
+    created_at = models.DateTimeField(_("time"), db_default=Now())
+    reference = IdField(_("reference"), unique=True)
+    reason = models.TextField(_("reason"))
+    actor = models.CharField(_("made by"))
+    start = models.DateTimeField(_("from"))
+    end = models.DateTimeField(_("up to"))
+    model = models.ForeignKey(PricedModel, models.PROTECT, "+", verbose_name=_("model"), null=True)
+    channel = IdField(_("channel"), blank=True)
+    account = models.ForeignKey(Account, models.PROTECT, "+", verbose_name=_("account"), null=True)
+    collect = models.BooleanField(_("collects a higher bill"), default=False)
+    # Calls are taken in order of time and id. These are those of the last one that is done.
+    done_at = models.DateTimeField(null=True)
+    done_id = models.BigIntegerField(default=0)
+    matching = models.BigIntegerField(_("calls that match"), default=0)
+    examined = models.BigIntegerField(_("calls examined"), default=0)
+    calls = models.BigIntegerField(_("calls changed"), default=0)
+    returned_micro = models.BigIntegerField(_("returned"), default=0)
+    collected_micro = models.BigIntegerField(_("collected"), default=0)
+    cost_change_micro = models.BigIntegerField(_("change in cost"), default=0)
+    unpriceable = models.BigIntegerField(_("calls that could not be priced"), default=0)
+    finished_at = models.DateTimeField(_("finished at"), null=True)
+
+    class Meta:
+        verbose_name, verbose_name_plural = _("correction"), _("corrections")
+        default_permissions = ["view", "add"]
+        triggers = [never_deleted()]
+
+    def __str__(self) -> str:
+        return self.reference
 
 
 class ParkedCall(models.Model):
@@ -133,6 +243,12 @@ class ParkedCall(models.Model):
     occurred_at = models.DateTimeField(_("occurred at"), db_index=True)
     cause = models.TextField(_("cause"))
     body = models.TextField()  # the call as JSON
+    payer = models.JSONField(
+        null=True
+    )  # a wallets.payers.Payer; null for a call that was parked before these were kept
+    written_off_at = models.DateTimeField(_("written off at"), null=True)
+    written_off_by = models.CharField(_("written off by"), blank=True, db_default="")
+    write_off_reason = models.TextField(_("reason"), blank=True, db_default="")
 
     class Meta:
         verbose_name, verbose_name_plural = _("parked call"), _("parked calls")
@@ -142,14 +258,16 @@ class ParkedCall(models.Model):
 
 
 class Pending(models.Model):
-    """Calls, or their refunds, that the daily totals do not include yet.
+    """Calls, amendments or plan sales that the daily totals do not include yet.
 
     A queue and not a watermark: ids and times do not follow commit order, so a watermark would skip late commits.
     """
 
+    CALLS, AMENDMENTS, SALES = "calls", "amendments", "sales"
+
     created_at = models.DateTimeField(db_default=Now())
-    call_ids = models.JSONField()
-    is_refund = models.BooleanField()
+    ids = models.JSONField()
+    kind = models.CharField()
 
 
 def _large_sum(label: Any) -> "models.DecimalField[Any, Any]":
@@ -157,7 +275,10 @@ def _large_sum(label: Any) -> "models.DecimalField[Any, Any]":
     return models.DecimalField(label, max_digits=38, decimal_places=0)
 
 
-class Totals(Counted):
+NO_MODEL = 0  # on the totals of plan sales
+
+
+class Totals(models.Model):
     date = models.DateField(_("date"))
     model = loose_reference(PricedModel, _("model"))
     calls = models.BigIntegerField(_("calls"))
@@ -165,6 +286,9 @@ class Totals(Counted):
     refunded_micro = models.BigIntegerField(_("refunded"))
     rebate_micro = models.BigIntegerField(_("rebate"))  # less those cancelled by refunds
     team_spent_micro = models.BigIntegerField(_("spent from the team wallet"))  # less refunds
+    credit_spent_micro = models.BigIntegerField(_("credit spent"), db_default=0)  # less refunds
+    plan_sales_micro = models.BigIntegerField(_("plan sales"), db_default=0)
+    counters = models.JSONField(db_default={}, decoder=ExactDecoder)  # by each unit's code
     cost_micro = _large_sum(_("cost"))
     due_micro = _large_sum(_("due"))
     channel = IdField(_("channel"), blank=True)

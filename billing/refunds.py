@@ -1,47 +1,56 @@
 from django.db import transaction
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing import queries
-from billing.models import Call, Refund
+from billing.amending import Amendments, wallets_of_calls
+from billing.models import Amendment, AmendmentKind, Call
 from common import db
-from common.errors import Invalid
+from common.errors import Conflict, Invalid
 from ledger import events
 from ledger.books import Books
-from ledger.models import Kind
-from rebates.services import accrue
-from wallets.meters import Meters, key_meter, member_meter
+from ledger.money import format_yuan
+
+REFUNDED = "billing.refund"
 
 
 @transaction.atomic
-def refund(call: Call, reason: str, actor: str) -> int:
-    """Return what a call was charged to the wallets that paid, once. Answers that amount, also when repeated."""
+def refund(call: Call, reason: str, actor: str, *, amount_micro: int | None = None, reference: str = "") -> int:
+    """Return some of what a call was charged, or with no amount all the rest. Answers its refunds in all.
+
+    Each reference returns money once.
+    """
     if not reason.strip():
         raise Invalid(_("A refund needs a reason."), "reason")
-    wallet_id, team_wallet_id = call.account.wallet_id, call.team.wallet_id if call.team else None
-    books = Books([wallet_id, team_wallet_id] if team_wallet_id else [wallet_id])
-    if not Refund.objects.get_or_create(call_id=call.pk, defaults={"reason": reason, "actor": actor})[1]:
-        return call.charged_micro
+    if amount_micro is not None and not reference:
+        raise Invalid(_("A refund of an amount needs a reference."), "reference")
+    amendments = Amendments(Books(wallets_of_calls([call])), [call])
+    refunded_before = call.refunded_micro
+    if reference and _was_refunded(call, reference, amount_micro):
+        return refunded_before
+    micro = refundable(call, amount_micro)
+    if micro:
+        amendments.add(call, AmendmentKind.REFUND, reference, reason, actor, returned_micro=micro)
+        amendments.save()
+        about = {"account": call.account_id, "team": call.team_id or "", "model": call.model.name}
+        events.log(REFUNDED, actor, request_id=call.request_id, amount_micro=micro, detail={"reason": reason}, **about)
+    return refunded_before + micro
 
-    for paid_from, micro in (team_wallet_id, call.paid_team_micro), (wallet_id, call.paid_personal_micro):
-        if micro and paid_from:
-            books.post(paid_from, Kind.REFUND.value, micro, call.pk, note=reason, actor=actor)
-    meters = Meters.load([key_meter(call.key_id or 0), member_meter(wallet_id, team_wallet_id or 0)])
-    day = timezone.localdate(min(call.occurred_at, call.settled_at))
-    meters.add_call(wallet_id, team_wallet_id, call.key_id, -call.paid_team_micro, -call.paid_personal_micro, day)
-    books.save(
-        meters.write(),
-        accrue([(call.account_id, -(call.rebate_micro or 0))]),
-        db.Write(queries.INSERT_PENDING, [{"call_ids": [call.pk], "is_refund": True}]),
-    )
-    events.log(
-        "billing.refund",
-        actor,
-        account=call.account_id,
-        team=call.team_id or "",
-        model=call.model.name,
-        request_id=call.request_id,
-        amount_micro=call.charged_micro,
-        detail={"reason": reason},
-    )
-    return call.charged_micro
+
+def refundable(call: Call, amount_micro: int | None) -> int:
+    """The amount, if the call has that much left to refund, or with no amount all that it has."""
+    standing = call.latest.paid_micro
+    if amount_micro is None:
+        return standing
+    if amount_micro <= 0:
+        raise Invalid(_("A refund must be above zero."), "amount")
+    if amount_micro > standing:
+        raise Invalid(_("Only %s yuan of this call has not been refunded.") % format_yuan(standing), "amount")
+    return amount_micro
+
+
+def _was_refunded(call: Call, reference: str, amount_micro: int | None) -> bool:
+    # The wallets' locks do not stop the same reference for another customer's call.
+    db.advisory_lock(f"refund {reference}")
+    first = Amendment.objects.filter(kind=AmendmentKind.REFUND, reference=reference).exclude(reference="").first()
+    if first and (first.call_id != call.pk or amount_micro not in (None, first.returned_micro)):
+        raise Conflict(_("This reference was already used for another call or amount."), "reference")
+    return first is not None

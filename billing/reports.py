@@ -4,15 +4,18 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import DecimalField, F, Min, QuerySet, Sum, Value
+from django.db.models import Aggregate, DecimalField, F, Min, QuerySet, Sum, Value
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast, NullIf
 
 from billing.call_log import of_model
-from billing.models import COUNTERS, DailyTotal, SiteTotal
+from billing.models import Call, DailyTotal, SiteTotal
+from billing.totals import sum_of_counters
+from billing.visibility import visible
 from common.errors import NoExchangeRate
 from ledger.money import round_half_up, to_yuan
 from pricing.pricebook import current_pricebook
+from pricing.units import reading_order, unit_with_code
 
 # What a report can be grouped by, and the column that holds it.
 GROUPS = {
@@ -23,12 +26,39 @@ GROUPS = {
     "model": "model__name",
     "channel": "channel",
 }
-AMOUNTS = ("cost", "due", "charged", "overdraw", "refunded", "rebate", "margin", "team_spent")
-OPERATORS_ONLY = ("channel", "cost", "rebate", "margin")
+AMOUNTS = (
+    "cost",
+    "due",
+    "charged",
+    "overdraw",
+    "refunded",
+    "rebate",
+    "margin",
+    "team_spent",
+    "cash_revenue",
+    "credit_spent",
+    "plan_sales",
+)
 
-_STORED_AMOUNTS = ("cost", "due", "charged", "refunded", "rebate", "team_spent")
+_STORED_AMOUNTS = ("cost", "due", "charged", "refunded", "rebate", "team_spent", "credit_spent", "plan_sales")
 _PRECISE: Any = DecimalField(max_digits=60, decimal_places=16)
 _CUSTOMER_COLUMNS = {"account", "team", "key_id"}
+_SALES_COLUMNS = {"date", "account"}  # a plan's sale has no others
+
+
+class _SumOfCounters(Aggregate):
+    template = sum_of_counters("array_agg(%(expressions)s)")
+
+
+def margin(*, cash_revenue: int, rebate: int, cost: int, plan_sales: int = 0) -> int:
+    """What credit paid for is no income, but still has its cost."""
+    return cash_revenue + plan_sales - rebate - cost
+
+
+def margin_of(call: Call) -> int:
+    latest = call.latest
+    cash = latest.paid_micro - (latest.paid_credit_micro or 0)
+    return margin(cash_revenue=cash, rebate=latest.rebate_micro or 0, cost=latest.cost_micro)
 
 
 def report(group_by: Sequence[str], filters: Mapping[str, Any], currency: str = "CNY") -> QuerySet[Any, dict[str, Any]]:
@@ -38,18 +68,19 @@ def report(group_by: Sequence[str], filters: Mapping[str, Any], currency: str = 
     To rank the groups, order by `-total_charged` or the like.
     """
     filters = dict(filters)
+    asked = {*group_by, *(lookup.split("__")[0] for lookup in filters)}
     named = [of_model(filters.pop("model"))] if "model" in filters else []
-    needs_customers = _CUSTOMER_COLUMNS & {*group_by, *(lookup.split("__")[0] for lookup in filters)}
-    totals: QuerySet[Any] = (DailyTotal if needs_customers else SiteTotal).objects.filter(*named, **filters)
+    totals: QuerySet[Any] = (DailyTotal if asked & _CUSTOMER_COLUMNS else SiteTotal).objects.filter(*named, **filters)
+    # A row with no calls has plan sales, or else its calls have been moved to another channel.
+    totals = totals.exclude(calls=0, plan_sales_micro=0) if asked <= _SALES_COLUMNS else totals.exclude(calls=0)
     amounts: dict[str, Any] = {name: F(f"{name}_micro") for name in _STORED_AMOUNTS}
     if currency == "USD":
         rate = _rate_of_the_day(totals)
         amounts = {
             name: Cast(NullIf(micro, 0, output_field=_PRECISE), _PRECISE) / rate for name, micro in amounts.items()
         }
-    sums = {
-        f"total_{name}": Sum(value) for name, value in (amounts | {name: name for name in ("calls", *COUNTERS)}).items()
-    }
+    sums: dict[str, Any] = {f"total_{name}": Sum(value) for name, value in (amounts | {"calls": "calls"}).items()}
+    sums["total_counters"] = _SumOfCounters("counters")
     columns = [GROUPS[name] for name in group_by] or ["everything"]
     return totals.annotate(everything=Value(0)).values(*columns).annotate(**sums).order_by(*columns)
 
@@ -58,11 +89,13 @@ def report_row(sums: Mapping[str, Any], *, for_customer: bool) -> dict[str, Any]
     """A row of `report` with its groups, `calls`, `counters`, and each of AMOUNTS as a Decimal."""
     micro = {name: round_half_up(Decimal(sums[f"total_{name}"] or 0)) for name in _STORED_AMOUNTS}
     micro["overdraw"] = micro["due"] - micro["charged"]
-    micro["margin"] = micro["charged"] - micro["refunded"] - micro["rebate"] - micro["cost"]
+    micro["cash_revenue"] = micro["charged"] - micro["refunded"] - micro["credit_spent"]
+    micro["margin"] = margin(**{name: micro[name] for name in ("cash_revenue", "rebate", "cost", "plan_sales")})
     row = {name: sums[column] or None for name, column in GROUPS.items() if column in sums}
     row |= {"calls": int(sums["total_calls"] or 0)} | {name: to_yuan(micro[name]) for name in AMOUNTS}
-    row["counters"] = {name: int(quantity) for name in COUNTERS if (quantity := sums[f"total_{name}"])}
-    return {name: value for name, value in row.items() if not (for_customer and name in OPERATORS_ONLY)}
+    counters = {unit_with_code(code).name: quantity for code, quantity in sums["total_counters"].items()}
+    row["counters"] = {name: counters[name] for name in sorted(counters, key=reading_order)}
+    return {name: row[name] for name in visible(row, for_customer=for_customer)}
 
 
 def _rate_of_the_day(totals: QuerySet[Any]) -> RawSQL:

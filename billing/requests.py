@@ -11,6 +11,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from common import json
+from common.decimals import EXACT
 from common.errors import Invalid
 from common.json import Id, IdOrBlank
 from common.limits import (
@@ -22,12 +23,15 @@ from common.limits import (
     MAX_ROW_ID,
 )
 from ledger.money import to_micro
-from pricing.quote import Usage
-from pricing.usage import UsageFormat, read_usage
+from pricing import usage
+from pricing.usage import Usage, UsageFormat
 
 DEFAULT_HOLD_SECONDS = 600
+MAX_UNITS = 100
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | Annotated[float, Meta(ge=0, le=MAX_COUNT)]
+Units = Annotated[dict[str, Decimal], Meta(max_length=MAX_UNITS)]
+Options = dict[str, str]
 _COUNTS = ("web_searches", "calls", "input_chars", "output_chars", "duration_ms")
 
 
@@ -51,13 +55,18 @@ class QuoteRequest(_Request, kw_only=True):
     channel: IdOrBlank | None = None
     duration_ms: Count | None = None
     include_service_usages: bool = False
+    units: Units | None = None
+    options: Options | None = None
+    line: Id | None = None
+    upstream_id: Id | None = None
 
     def __post_init__(self) -> None:
         """Two spellings of one call become equal, so that one is a replay of the other."""
         for name in _COUNTS:
             if type(value := getattr(self, name)) is float:
                 setattr(self, name, math.ceil(value))
-        self.channel = self.channel or None
+        self.channel, self.options = self.channel or None, self.options or None
+        self.units = {name: _plain(quantity) for name, quantity in self.units.items()} if self.units else None
         if self.usage_format == "openai":
             self.usage_format = None
         if self.occurred_at:
@@ -66,10 +75,17 @@ class QuoteRequest(_Request, kw_only=True):
             self.occurred_at = self.occurred_at.astimezone(UTC)
 
     def read_usage(self) -> Usage:
-        counters, adjusted = read_usage(self.usage_format or "openai", self.usage)
         whole: Any = self  # __post_init__ left no float
-        return Usage(
-            counters, adjusted, whole.web_searches, whole.calls, whole.input_chars, whole.output_chars, self.estimated
+        return usage.read_call(
+            self.usage_format,
+            self.usage,
+            web_searches=whole.web_searches,
+            calls=whole.calls,
+            input_chars=whole.input_chars,
+            output_chars=whole.output_chars,
+            estimated=self.estimated,
+            units=self.units,
+            options=self.options,
         )
 
 
@@ -95,6 +111,8 @@ class AuthorizeRequest(_Request, kw_only=True):
     request_id: Id | None = None
     hold: Decimal | None = None
     partial: bool = False
+    units: Units | None = None
+    options: Options | None = None
     hold_seconds: (
         Annotated[int, Meta(gt=0, le=MAX_HOLD_SECONDS)] | Annotated[float, Meta(gt=0, le=MAX_HOLD_SECONDS)] | None
     ) = None
@@ -115,6 +133,12 @@ class AuthorizeRequest(_Request, kw_only=True):
 
 class ReleaseRequest(_Request):
     request_id: Id
+
+
+def _plain(quantity: Decimal) -> Decimal:
+    if not quantity.is_finite():
+        raise Invalid("Each must be a number.", "units")
+    return EXACT.normalize(quantity)
 
 
 read_call = json.decoder(SettleRequest)

@@ -1,42 +1,37 @@
-"""The only code that charges for calls. A single settle is a batch of one."""
+"""The only code that charges for calls: load, decide, write. A single settle is a batch of one.
+
+billing.callers loads who is calling, and billing.deciding holds every rule.
+"""
 
 import logging
 from collections.abc import Sequence
-from typing import Any
 
-import msgspec
-
-from billing import metrics, queries
+from billing import deciding, metrics, rows
 from billing.answers import Answer
-from billing.models import Call
-from billing.queries import Customer
-from billing.quoting import Pricer
-from billing.receipts import receipt
-from billing.records import Record, new_record, stored_record
+from billing.callers import Callers
+from billing.deciding import Decision, Draft, Locked
+from billing.models import Call, Pending
+from billing.receipts import Settled, receipt, stored
 from billing.requests import SettleRequest
 from billing.service_usages import service_usage
-from common import db, json
-from common.errors import AwaitsPrice, Conflict, InsufficientBalance, Refusal, Unavailable
+from common import db
+from common.errors import InsufficientBalance, Refusal
 from ledger import events
 from ledger.books import Books
+from ledger.events import EventRow
 from ledger.locking import with_wallets
-from ledger.models import OVERDRAW, Kind
+from ledger.models import OVERDRAW
 from ledger.money import format_yuan, to_yuan
-from rebates.services import accrue, rebate_for
-from wallets.funds import Funds, wallets_of
+from rebates.services import accrue
+from wallets import holds, legs, snapshots
+from wallets.credits import open_allowances
+from wallets.payers import wallets_of
 
 overdraw_logger = logging.getLogger(OVERDRAW)
 
-_CHARGE = Kind.CHARGE.value
+SETTLED = db.Lookup(db.Value, "SELECT request_id AS value FROM billing_call WHERE request_id = ANY(%s::text[])")
 _REPLAYED = {"Idempotent-Replayed": "true"}
 _WAS_EMPTY = InsufficientBalance("The balance is used up. Top up to go on.").problem
-
-
-class _Draft(msgspec.Struct, gc=False):
-    call: SettleRequest
-    fingerprint: int
-    customer: Customer | None
-    record: Record | Refusal
 
 
 def settle_many(calls: Sequence[SettleRequest]) -> list[Answer]:
@@ -44,149 +39,75 @@ def settle_many(calls: Sequence[SettleRequest]) -> list[Answer]:
 
     Bills are worked out before the wallets are locked, and receipts after they are let go.
     """
-    request_ids = {call.request_id for call in calls}
-    pricer = Pricer(calls, request_ids)
-    drafts = [_draft(call, pricer) for call in calls]
-    customers = [draft.customer for draft in drafts if draft.customer]
+    callers = Callers(
+        {call.account for call in calls},
+        key_ids={call.key_id for call in calls if call.key_id},
+        request_ids={call.request_id for call in calls},
+    )
+    callers.load_deals({call.channel for call in calls})
+    drafts = [deciding.draft(call, callers) for call in calls]
 
-    def settle(books: Books) -> tuple[list[Record | Refusal], list[dict[str, Any]]]:
-        batch = _Batch(books, pricer, customers, request_ids)
-        outcomes = [batch.decide(draft) for draft in drafts]
-        batch.save()
-        return outcomes, batch.overdraws
+    def settle(books: Books) -> Decision:
+        locked = _load(books, drafts, callers)
+        decision = deciding.decide(drafts, locked)
+        _write(books, locked, decision)
+        return decision
 
-    outcomes, overdraws = with_wallets(wallets_of(customers), settle)
-    for event in overdraws:
-        _report_overdraw(event)
-    return list(map(_answer, drafts, outcomes))
-
-
-def _draft(call: SettleRequest, pricer: Pricer) -> _Draft:
-    fingerprint, customer = call.fingerprint(), None
-    try:
-        customer = pricer.customer(call, call.request_id)
-        priced = pricer.price(call, customer, call.request_id)
-    except Refusal as refusal:
-        return _Draft(call, fingerprint, customer, refusal)
-    return _Draft(call, fingerprint, customer, new_record(call, fingerprint, customer, priced))
+    decision = with_wallets(wallets_of(draft.payer for draft in drafts if draft.payer), settle)
+    for overdraw in decision.overdraws:
+        _report(overdraw)
+    return list(map(_answer, calls, decision.outcomes))
 
 
-class _Batch:
-    """Decides each call in memory, with the wallets locked, and gathers the rows to write."""
-
-    def __init__(self, books: Books, pricer: Pricer, customers: list[Customer], request_ids: set[str]) -> None:
-        self.books, self.pricer = books, pricer
-        now, (known, new_ids, *funds) = db.read_together(
-            queries.SETTLED(request_ids),
-            queries.new_call_ids(len(request_ids)),
-            *Funds.selects(customers, pricer.key_owners, request_ids),
-        )
-        self.funds = Funds(now, books.balances, *funds)
-        self.new_ids = iter(new_ids)
-        self.settled: dict[str, Record] = {}
-        if known:
-            stored = Call.objects.filter(request_id__in=[row.request_id for row in known]).select_related("model")
-            self.settled = {call.request_id: stored_record(call) for call in stored}
-        self.rows: dict[str, Call] = {}
-        self.parked: dict[str, dict[str, Any]] = {}
-        self.parked_for = {request_id: call.account_id for request_id, call in pricer.parked.items()}
-        self.overdraws: list[dict[str, Any]] = []
-        self.rebates: list[tuple[str, int]] = []
-
-    def decide(self, draft: _Draft) -> Record | Refusal:
-        if first := self.settled.get(draft.call.request_id):  # before any refusal: prices may have changed since
-            if first.row.fingerprint == draft.fingerprint:
-                return first
-            return Conflict("This `request_id` was settled with other input.", "request_id")
-        if self.parked_for.get(draft.call.request_id, draft.call.account) != draft.call.account:
-            return Conflict("Another account's call is parked under this `request_id`.", "request_id")
-        if isinstance(draft.record, Record) and draft.customer:
-            return self._charge(draft.record, draft.customer)
-        if isinstance(draft.record, AwaitsPrice):
-            self._park(draft.call, draft.record)
-        return draft.record
-
-    def save(self) -> None:
-        call_ids = [row.id for row in self.rows.values()]
-        # In one order everywhere, so that two servers that race on the same request ids cannot deadlock.
-        self.books.save(
-            db.Write(queries.INSERT_CALLS, [self.rows[request_id] for request_id in sorted(self.rows)]),
-            db.Write(queries.INSERT_PENDING, call_ids and [{"call_ids": call_ids, "is_refund": False}]),
-            accrue(self.rebates),
-            events.log_many(self.overdraws),
-            self.funds.meters.write(),
-            self.funds.ended_holds(),
-            db.Write(queries.PARK, [self.parked[request_id] for request_id in sorted(self.parked.keys() - self.rows)]),
-            db.Write(queries.UNPARK, [request_id for request_id in self.pricer.parked if request_id in self.settled]),
-        )
-
-    def _charge(self, record: Record, customer: Customer) -> Record | Refusal:
-        row, books, funds = record.row, self.books, self.funds
-        if not funds.can_reach(customer):
-            return Unavailable("Another transaction has this wallet locked.")
-        row.id, row.settled_at = next(self.new_ids).id, funds.now
-        funds.end_hold(row.request_id, customer)
-        row.paid_team_micro, row.paid_personal_micro = team, personal = funds.split(customer, row.due_micro)
-        if customer.team_wallet_id:
-            if team:
-                books.post(customer.team_wallet_id, _CHARGE, -team, row.id)
-            row.team_balance_micro = books.balances[customer.team_wallet_id]
-        if personal:
-            books.post(customer.wallet_id, _CHARGE, -personal, row.id)
-        row.balance_micro = books.balances[customer.wallet_id]
-        if team or row.key_id:
-            funds.count_spending(customer, row.key_id, team, personal, record.local_time.date())
-        if customer.is_invited:
-            rate = self.pricer.book.site.rebate_rate
-            row.rebate_micro = rebate_for(rate, team, personal, bool(customer.inviter_is_teammate))
-            self.rebates.append((customer.id, row.rebate_micro))
-        if team + personal < row.due_micro:
-            self._overdraw(record, team + personal)
-        self.rows[row.request_id], self.settled[row.request_id] = row, record
-        return record
-
-    def _overdraw(self, record: Record, charged_micro: int) -> None:
-        row = record.row
-        self.overdraws.append(
-            {
-                "type": OVERDRAW,
-                "account": row.account_id,
-                "team": row.team_id,
-                "model": record.model,
-                "request_id": row.request_id,
-                "occurred_at": row.occurred_at,
-                "due_micro": row.due_micro,
-                "charged_micro": charged_micro,
-                "amount_micro": row.due_micro - charged_micro,
-            }
-        )
-
-    def _park(self, call: SettleRequest, refusal: AwaitsPrice) -> None:
-        self.parked_for[call.request_id] = call.account
-        self.parked[call.request_id] = {
-            "request_id": call.request_id,
-            "account_id": call.account,
-            "model": call.model,
-            "occurred_at": self.pricer.time_of(call, call.request_id),
-            "cause": refusal.code,
-            "body": json.encode(call).decode(),
-        }
+def _load(books: Books, drafts: Sequence[Draft], callers: Callers) -> Locked:
+    request_ids = {draft.call.request_id for draft in drafts}
+    payers = [draft.payer for draft in drafts if draft.payer]
+    funds, (known, new_ids) = snapshots.read_locked(
+        books, payers, callers.keys, request_ids, SETTLED(request_ids), db.new_ids("billing_call", len(request_ids))
+    )
+    earlier = Call.objects.filter(request_id__in=[row.value for row in known]).select_related("model") if known else []
+    return Locked(
+        funds=funds,
+        settled={call.request_id: stored(call, call) for call in earlier},
+        parked_for={request_id: call.account_id for request_id, call in callers.parked.items()},
+        new_ids=[row.value for row in new_ids],
+    )
 
 
-def _answer(draft: _Draft, outcome: Record | Refusal) -> Answer:
-    if not isinstance(outcome, Record):
+def _write(books: Books, locked: Locked, decision: Decision) -> None:
+    open_allowances(books, locked.funds.credits, (leg for _, paid in decision.payments for leg in paid))
+    for row, paid in decision.payments:
+        legs.charge(books, paid, row.id)
+    calls = [row for row, _ in decision.payments]
+    # In one order everywhere, so that two servers that race on the same request ids cannot deadlock.
+    books.save(
+        db.Write(rows.INSERT_CALLS, sorted(calls, key=lambda row: row.request_id)),
+        db.Write(rows.PARK, sorted(decision.parked.values(), key=lambda row: row.request_id)),
+        db.Write(rows.UNPARK, decision.unparked),
+        rows.queue_for_totals(Pending.CALLS, [row.id for row in calls]),
+        accrue([(row.account_id, row.rebate_micro) for row in calls if row.rebate_micro]),
+        events.log_many(decision.overdraws),
+        decision.funds.meters.write(),
+        holds.ended(locked.funds.holds, decision.funds.holds),
+    )
+
+
+def _answer(call: SettleRequest, outcome: Settled | Refusal) -> Answer:
+    if not isinstance(outcome, Settled):
         return Answer.refusing(outcome)
-    row, body, headers = outcome.row, receipt(outcome), None if outcome is draft.record else _REPLAYED
-    if draft.call.include_service_usages:
+    row = outcome.row
+    body = receipt(outcome)
+    headers = _REPLAYED if outcome.is_replay else None
+    if call.include_service_usages:
         body.service_usages = [service_usage(body, row.duration_ms)]
-    if row.paid_personal_micro or row.paid_team_micro or row.balance_micro or row.team_balance_micro:
+    if row.paid_personal_micro or row.paid_team_micro or row.balance_micro or row.team_balance_micro or row.had_credit:
         return Answer(200, body, headers)
     body.error = _WAS_EMPTY
     return Answer(402, body, headers)
 
 
-def _report_overdraw(event: dict[str, Any]) -> None:
-    metrics.OVERDRAW_YUAN.inc(float(to_yuan(event["amount_micro"])))
-    amounts = (format_yuan(event[name]) for name in ("due_micro", "charged_micro", "amount_micro"))
+def _report(overdraw: EventRow) -> None:
+    metrics.OVERDRAW_YUAN.inc(float(to_yuan(overdraw.amount_micro or 0)))
+    amounts = (format_yuan(micro or 0) for micro in (overdraw.due_micro, overdraw.charged_micro, overdraw.amount_micro))
     message = "account=%r request_id=%r due=%s charged=%s amount=%s"
-    overdraw_logger.warning(message, event["account"], event["request_id"], *amounts)
+    overdraw_logger.warning(message, overdraw.account, overdraw.request_id, *amounts)

@@ -2,7 +2,7 @@ import logging
 
 from celery import shared_task
 
-from billing import totals
+from billing import corrections, totals
 from billing.audit import AUDIT_FAILED, audit
 from ledger import events
 
@@ -25,3 +25,8 @@ def nightly_audit() -> None:
         # The logger first, since the database may be what failed.
         logging.getLogger(AUDIT_FAILED).error("The audit failed: %s", faults)
         events.log(AUDIT_FAILED, "nightly audit", detail=faults)
+
+
+@shared_task
+def finish_corrections() -> None:
+    corrections.go_on()

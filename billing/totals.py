@@ -1,4 +1,7 @@
-"""Keeping the daily totals. A queue row is deleted in the transaction that counts it, so each counts exactly once."""
+"""Keeping the daily totals. A queue row is deleted in the transaction that counts it, so each counts exactly once.
+
+A call adds its charge. An amendment adds its own and takes off the one before. A plan's sale adds its price.
+"""
 
 from datetime import date
 
@@ -6,9 +9,11 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from billing.models import COUNTERS, Call, DailyTotal, Pending, SiteTotal
+from billing import rows
+from billing.models import NO_MODEL, Call, DailyTotal, Pending, SiteTotal
 from common import db
 from common.days import end_of, start_of
+from ledger.models import Kind, Transfer
 
 QUEUE_ROWS_A_TRANSACTION = 4000
 MAX_TRANSACTIONS_A_ROUND = 1000
@@ -16,47 +21,96 @@ MAX_TRANSACTIONS_A_ROUND = 1000
 DAILY_GROUP = "date, model_id, channel, account, team, key_id"
 SITE_GROUP = "date, model_id, channel"
 
-# What a call adds when it is `settled` and when it is `refunded`. A source may count either or both.
-_MEASURES = {
-    "calls": "settled",
-    "cost_micro": "settled * cost_micro",
-    "due_micro": "settled * due_micro",
-    "charged_micro": "settled * (paid_team_micro + paid_personal_micro)",
-    "refunded_micro": "refunded * (paid_team_micro + paid_personal_micro)",
-    "rebate_micro": "(settled - refunded) * coalesce(rebate_micro, 0)",
-    "team_spent_micro": "(settled - refunded) * paid_team_micro",
-} | {counter: f"nullif(settled, 0) * {counter}" for counter in COUNTERS}
-MEASURES = ", ".join(_MEASURES)
-SUMS = ", ".join(f"sum({name}) AS {name}" for name in _MEASURES)
-
-_QUEUED = "SELECT jsonb_array_elements(call_ids)::bigint AS id, is_refund FROM {}"
-# Every call and refund that the totals should already include.
-COUNTED = f"""
-    WITH queued AS ({_QUEUED.format("billing_pending")})
-    SELECT call.*, (queued_call.id IS NULL)::int AS settled,
-        (refund.call_id IS NOT NULL AND queued_refund.id IS NULL)::int AS refunded
-    FROM billing_call call
-    LEFT JOIN billing_refund refund ON refund.call_id = call.id
-    LEFT JOIN queued queued_call ON queued_call.id = call.id AND NOT queued_call.is_refund
-    LEFT JOIN queued queued_refund ON queued_refund.id = call.id AND queued_refund.is_refund
-"""
+# What each charge adds to each measure.
+_OF_A_CHARGE = {
+    "calls": "1",
+    "cost_micro": "cost_micro",
+    "due_micro": "due_micro",
+    "charged_micro": "paid_team_micro + paid_personal_micro + refunded_micro",
+    "refunded_micro": "refunded_micro",
+    "rebate_micro": "coalesce(rebate_micro, 0)",
+    "team_spent_micro": "paid_team_micro",
+    "credit_spent_micro": "coalesce(paid_credit_micro, 0)",
+    "plan_sales_micro": "0",
+}
+MEASURES = ", ".join([*_OF_A_CHARGE, "counters"])
+_CHARGE = "channel, cost_micro, due_micro, paid_team_micro, paid_personal_micro, paid_credit_micro, rebate_micro, lines"
 
 
-def grouped(source: str) -> str:
+def counters_summed(entries: str) -> str:
+    """One JSON object from the rows (code, quantity) that `entries` gives."""
+    return f"""(
+        SELECT coalesce(jsonb_object_agg(code, trim_scale(quantity)), jsonb_build_object()) FROM (
+            SELECT code, sum(quantity) AS quantity FROM ({entries}) entry (code, quantity) GROUP BY 1
+        ) summed WHERE quantity <> 0
+    )"""
+
+
+def sum_of_counters(array: str) -> str:
+    """The sum of an array of `counters`."""
+    return counters_summed(f"SELECT key, value::numeric FROM unnest({array}) one, jsonb_each(one)")
+
+
+SUMS = ", ".join(
+    [*(f"sum({name}) AS {name}" for name in _OF_A_CHARGE), f"{sum_of_counters('array_agg(counters)')} AS counters"]
+)
+
+
+def changes(calls: str, amendments: str, sales: str) -> str:
+    """What these three queries' rows add to the daily totals, a row for each group."""
+    sums = ", ".join(f"sum(sign * ({added})) AS {name}" for name, added in _OF_A_CHARGE.items())
+    counters = counters_summed(
+        """SELECT split_part(line, ' ', 1), each_sign * split_part(line, ' ', 2)::numeric
+        FROM unnest(array_agg(sign), array_agg(lines)) one (each_sign, each_lines),
+            string_to_table(each_lines, ',') line"""
+    )
+    sold = ", ".join("-sum(amount_micro)" if name == "plan_sales_micro" else "0" for name in _OF_A_CHARGE)
     return f"""
         SELECT (occurred_at AT TIME ZONE %(zone)s)::date AS date, model_id, channel, account_id AS account,
-            coalesce(team_id, '') AS team, coalesce(key_id, 0) AS key_id,
-            {", ".join(f"sum({added}) AS {name}" for name, added in _MEASURES.items())}
-        FROM ({source}) source WHERE settled + refunded > 0 GROUP BY 1, 2, 3, 4, 5, 6
+            coalesce(team_id, '') AS team, coalesce(key_id, 0) AS key_id, {sums}, {counters} AS counters
+        FROM (
+            SELECT occurred_at, model_id, account_id, team_id, key_id, 1 AS sign, {_CHARGE}, 0 AS refunded_micro
+            FROM ({calls}) call
+            UNION ALL
+            SELECT occurred_at, model_id, account_id, team_id, key_id, charge.* FROM ({amendments}) amendment,
+            LATERAL (SELECT * FROM billing_call WHERE id = amendment.call_id OFFSET 0) call, LATERAL (
+                SELECT CASE number WHEN amendment.number THEN 1 ELSE -1 END, {_CHARGE}, refunded_micro
+                FROM billing_amendment WHERE call_id = call.id AND number IN (amendment.number - 1, amendment.number)
+                UNION ALL SELECT -1, {_CHARGE}, 0 FROM billing_call WHERE id = call.id AND amendment.number = 1
+            ) charge
+        ) charge GROUP BY 1, 2, 3, 4, 5, 6
+        UNION ALL
+        SELECT (sale.created_at AT TIME ZONE %(zone)s)::date, {NO_MODEL}, '', account.id, '', 0,
+            {sold}, jsonb_build_object()
+        FROM ({sales}) sale JOIN wallets_account account USING (wallet_id) GROUP BY 1, 4
     """
 
 
-def _add_to_totals(source: str, first_step: str = "") -> str:
-    added = ", ".join(
-        f"{name} = coalesce(old.{name} + excluded.{name}, old.{name}, excluded.{name})" for name in _MEASURES
+def _queued(kind: str, queue: str) -> str:
+    return f"SELECT jsonb_array_elements(ids)::bigint AS id FROM {queue} WHERE kind = '{kind}'"
+
+
+def counted(within: str = "true") -> str:
+    """The totals as they should be: of all that is not still queued, and whose time `{}` is `within`."""
+
+    def unqueued(kind: str, table: str) -> str:
+        return f"NOT EXISTS (SELECT FROM ({_queued(kind, 'billing_pending')}) queued WHERE queued.id = {table}.id)"
+
+    return changes(
+        f"""SELECT * FROM billing_call
+        WHERE {within.format("occurred_at")} AND {unqueued(Pending.CALLS, "billing_call")}""",
+        f"""SELECT call_id, number FROM billing_amendment JOIN billing_call ON billing_call.id = call_id
+        WHERE {within.format("occurred_at")} AND {unqueued(Pending.AMENDMENTS, "billing_amendment")}""",
+        f"""SELECT * FROM ledger_transfer WHERE kind = '{Kind.PURCHASE.value}' AND {within.format("created_at")}
+        AND {unqueued(Pending.SALES, "ledger_transfer")}""",
     )
+
+
+def _add_to_totals(changed: str, first_step: str = "") -> str:
+    added = ", ".join(f"{name} = old.{name} + excluded.{name}" for name in _OF_A_CHARGE)
+    added += f", counters = {sum_of_counters('ARRAY[old.counters, excluded.counters]')}"
     return f"""
-        WITH {first_step} changes AS ({grouped(source)}), daily AS (
+        WITH {first_step} changes AS ({changed}), daily AS (
             INSERT INTO billing_dailytotal AS old ({DAILY_GROUP}, {MEASURES}) SELECT * FROM changes
             ON CONFLICT ({DAILY_GROUP}) DO UPDATE SET {added}
         )
@@ -66,15 +120,28 @@ def _add_to_totals(source: str, first_step: str = "") -> str:
     """
 
 
+def _taken(kind: str, table: str) -> str:
+    # OFFSET keeps this a lookup by id for each queued row, however wrongly the queue's size is estimated.
+    return f"""
+        SELECT found.* FROM ({_queued(kind, "taken")}) queued,
+        LATERAL (SELECT * FROM {table} WHERE id = queued.id OFFSET 0) found
+    """
+
+
 _DRAIN = _add_to_totals(
-    # OFFSET keeps this a lookup by id for each queued call, however wrongly the queue's size is estimated.
-    f"""
-    SELECT call.*, (NOT is_refund)::int AS settled, is_refund::int AS refunded
-    FROM ({_QUEUED.format("taken")}) queued, LATERAL (SELECT * FROM billing_call WHERE id = queued.id OFFSET 0) call
-    """,
-    "taken AS (DELETE FROM billing_pending WHERE id = ANY(%(ids)s::bigint[]) RETURNING call_ids, is_refund),",
+    changes(
+        _taken(Pending.CALLS, "billing_call"),
+        _taken(Pending.AMENDMENTS, "billing_amendment"),
+        _taken(Pending.SALES, "ledger_transfer"),
+    ),
+    "taken AS (DELETE FROM billing_pending WHERE id = ANY(%(ids)s::bigint[]) RETURNING ids, kind),",
 )
-_REBUILD = _add_to_totals(f"{COUNTED} WHERE occurred_at >= %(start)s AND occurred_at < %(end)s")
+_REBUILD = _add_to_totals(counted("{0} >= %(start)s AND {0} < %(end)s"))
+
+
+def count_sale(transfer: Transfer) -> None:
+    """Call it in the transaction that posts a plan's purchase, or its undoing."""
+    db.write_together([rows.queue_for_totals(Pending.SALES, [transfer.pk])])
 
 
 def catch_up() -> None:
@@ -100,8 +167,9 @@ def rebuild(day: date) -> None:
 
 
 def days_in_use() -> list[date]:
-    """The days that have a call or a total, rightly or not."""
+    """The days that have a call, a sale or a total, rightly or not."""
     days = {*SiteTotal.objects.dates("date", "day"), *DailyTotal.objects.dates("date", "day")}
+    days.update(moment.date() for moment in Transfer.objects.filter(kind=Kind.PURCHASE).datetimes("created_at", "day"))
     times = Call.objects.order_by("occurred_at").values_list("occurred_at", flat=True)
     moment = times.first()
     while moment:

@@ -7,14 +7,25 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cache, lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import msgspec
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
-M = TypeVar("M", bound=models.Model)
+
+class Row(msgspec.Struct, omit_defaults=True, gc=False):
+    """A row for a Write. A field at its default is left out, and so stored as null or, for text, as blank."""
+
+
+class Value(msgspec.Struct, gc=False):
+    """A row of one column."""
+
+    value: Any
+
+
 _encode = msgspec.json.Encoder().encode
+_decode_values = msgspec.json.Decoder(list[Value]).decode
 
 
 class Select(msgspec.Struct):
@@ -31,14 +42,14 @@ class Write(msgspec.Struct):
 
 
 class Lookup:
-    """A query whose one parameter is an array of keys. Calling it with the keys gives a Select."""
+    """A query whose every parameter is the same array of keys. Calling it with the keys gives a Select."""
 
     def __init__(self, row: type, sql: str) -> None:
-        self.sql = sql
+        self.sql, self._uses = sql, sql.count("%s")
         self.decode = msgspec.json.Decoder(list[row]).decode  # type: ignore[valid-type]
 
     def __call__(self, keys: Collection[Any]) -> Select | None:
-        return Select(self.sql, [array(keys)], self.decode) if keys else None
+        return Select(self.sql, [array(keys)] * self._uses, self.decode) if keys else None
 
 
 def array(values: Collection[int] | Collection[str]) -> str:
@@ -70,25 +81,24 @@ def write_together(writes: Iterable[Write]) -> None:
         run(_one_write(*[write.sql for write in wanted]), [_encode(write.rows).decode() for write in wanted])
 
 
-def row_type(model: type[M]) -> type[M]:
-    """A light stand-in for a model in a Write. It has the columns alone, each None until it is set."""
-    columns = [(field.attname, Any, None) for field in model._meta.concrete_fields]
-    return cast(Any, msgspec.defstruct(f"{model.__name__}Row", columns, omit_defaults=True, gc=False))
-
-
-def insert_sql(model: type[models.Model], *, omit: Collection[str] = ("id",)) -> str:
-    """The INSERT for a Write of rows keyed by column name.
-
-    Columns in `omit` take the database's defaults, and a row may leave out any text that can be blank.
-    """
-    table, fields = model._meta.db_table, [field for field in model._meta.concrete_fields if field.name not in omit]
-    columns = [f'"{field.column}"' for field in fields]
-    values = [
-        f"coalesce({column}, '')" if field.blank and field.empty_strings_allowed and not field.null else column
-        for field, column in zip(fields, columns, strict=True)
-    ]
+def insert_sql(model: type[models.Model], row: type[msgspec.Struct]) -> str:
+    """The INSERT for a Write of such rows. Each of their fields must be a column; the others take their defaults."""
+    table = model._meta.db_table
+    by_column = {field.column: field for field in model._meta.concrete_fields}
+    columns, values = [], []
+    for name in row.__struct_fields__:
+        is_text = by_column[name].empty_strings_allowed and not by_column[name].null
+        columns.append(f'"{name}"')
+        values.append(f"coalesce(\"{name}\", '')" if is_text and by_column[name].blank else f'"{name}"')
     source = f"json_populate_recordset(NULL::{table}, %s::json)"
     return f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(values)} FROM {source}"
+
+
+def new_ids(table: str, count: int) -> Select:
+    """Ids for rows that are yet to be written, each as a Value."""
+    return Select(
+        f"SELECT nextval('{table}_id_seq') AS value FROM generate_series(1, %s::int)", [count], _decode_values
+    )
 
 
 def now() -> datetime:

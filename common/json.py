@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from json import JSONDecoder
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -22,6 +23,13 @@ _TOO_DEEP = f"The body is nested more than {MAX_NESTING} levels deep."
 _HALF_A_PAIR = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+class ExactDecoder(JSONDecoder):
+    """For a model's JSON field."""
+
+    def __init__(self) -> None:
+        super().__init__(parse_float=Decimal)
 
 
 def decoder(shape: type[T], *, check_nesting: bool = True) -> Callable[[bytes], T]:

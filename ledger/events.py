@@ -1,6 +1,7 @@
 """The operations log."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,7 +14,23 @@ from ledger.models import Event
 from ledger.money import format_yuan
 
 TOTAL_GROUPS = ("date", "account", "team", "model")
-_INSERT = db.insert_sql(Event, omit=("id", "created_at", "reviewed_at", "reviewed_by", "review_note"))
+
+
+class EventRow(db.Row):
+    type: str
+    occurred_at: datetime
+    actor: str = ""
+    account: str = ""
+    team: str = ""
+    model: str = ""
+    request_id: str = ""
+    amount_micro: int | None = None
+    due_micro: int | None = None
+    charged_micro: int | None = None
+    detail: dict[str, Any] | None = None
+
+
+_INSERT = db.insert_sql(Event, EventRow)
 
 
 class Created(NamedTuple):
@@ -28,7 +45,7 @@ def log(type: str, actor: str, *, detail: dict[str, Any] | None = None, **column
     return Event.objects.create(type=type, actor=actor, detail=detail, occurred_at=Now(), **columns)
 
 
-def log_many(events: Sequence[dict[str, Any]]) -> db.Write:
+def log_many(events: Sequence[EventRow]) -> db.Write:
     return db.Write(_INSERT, events)
 
 
@@ -53,11 +70,10 @@ def save_changes(
 
 def log_created(type: str, actor: str, created: Iterable[Created]) -> None:
     """Log many new rows in one statement, each as `save_changes` would."""
-    shared = {"type": type, "actor": actor, "occurred_at": db.now()}
-    lines = []
+    now, lines = db.now(), []
     for fields, about, columns in created:
         detail = msgspec.to_builtins(about | _from_and_to(None, fields), enc_hook=str)
-        lines.append(shared | columns | {"detail": detail})
+        lines.append(EventRow(type, now, actor, detail=detail, **columns))
     db.write_together([log_many(lines)])
 
 

@@ -1,21 +1,103 @@
+from datetime import datetime
+
 import pgtrigger
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
+from common.folding import Folded
 from common.models import IdField, immutable, loose_reference, never_deleted
 
 
 class Wallet(models.Model):
-    """A balance in a row of its own, where no form can write a stale copy back. Only ledger.books changes it."""
+    """Balances in a row of their own, where no form can write a stale copy back. Only ledger.books changes them."""
 
-    balance_micro = models.BigIntegerField(_("balance"), default=0, editable=False)
+    balance_micro = models.BigIntegerField(_("balance"), default=0, editable=False)  # cash
+    # What remains of its credits. One that has expired counts here until its lapse is posted.
+    credit_micro = models.BigIntegerField(_("credit"), db_default=0, editable=False)
+    owed_micro = models.BigIntegerField(_("owed"), db_default=0, editable=False)  # for advances
 
     class Meta:
         verbose_name, verbose_name_plural = _("wallet"), _("wallets")
-        constraints = [models.CheckConstraint(name="balance_not_negative", condition=Q(balance_micro__gte=0))]
+        constraints = [
+            models.CheckConstraint(name="balance_not_negative", condition=Q(balance_micro__gte=0)),
+            models.CheckConstraint(
+                name="credit_and_owed_not_negative", condition=Q(credit_micro__gte=0, owed_micro__gte=0)
+            ),
+        ]
         triggers = [never_deleted()]
+
+
+class CreditKind(models.TextChoices):
+    GIFT = "gift", _("Gift")
+    BONUS = "bonus", _("Top-up bonus")
+    ALLOWANCE = "allowance", _("Plan allowance")
+
+
+# When a credit stops being live. The index of live credits is on this very expression.
+CREDIT_END = models.Func("expires_at", template="coalesce(%(expressions)s, 'infinity')")
+
+
+class Credit(models.Model):
+    """Money that the site gave. It pays for calls and for nothing else. Its wallet's lock guards it."""
+
+    created_at = models.DateTimeField(_("time"), db_default=Now())
+    wallet = loose_reference(Wallet, _("wallet"))
+    amount_micro = models.BigIntegerField(_("amount"))
+    remaining_micro = models.BigIntegerField(_("remaining"), db_default=0)
+    lapsed_micro = models.BigIntegerField(_("lapsed"), db_default=0)
+    expires_at = models.DateTimeField(_("expires at"), null=True)
+    ended_at = models.DateTimeField(_("ended at"), null=True)  # by an operator or a payout, before it expired
+    top_up_id = models.BigIntegerField(null=True)  # the transfer that earned a bonus
+    membership_id = models.BigIntegerField(null=True)  # of an allowance
+    refills_at = models.DateTimeField(null=True)  # the end of an allowance's span
+    # An index on `remaining_micro` itself would have to be written by every call that spends a credit.
+    has_money = models.GeneratedField(
+        expression=Q(remaining_micro__gt=0), output_field=models.BooleanField(), db_persist=True
+    )
+    kind = models.CharField(_("kind"), choices=CreditKind)
+    via = models.CharField(_("via"), blank=True)  # as for a transfer, each has its own references
+    reference = IdField(_("reference"))
+    groups = ArrayField(models.CharField(), verbose_name=_("model groups"), null=True)  # null: every model
+    note = models.TextField(_("note"), blank=True)
+    actor = models.CharField(_("made by"), blank=True)
+
+    wallet_id: int
+
+    class Meta:
+        verbose_name, verbose_name_plural = _("credit"), _("credits")
+        indexes = [
+            models.Index("wallet", CREDIT_END, name="credit_live", condition=Q(has_money=True)),
+            models.Index(name="credit_to_lapse", fields=["expires_at"], condition=Q(has_money=True)),
+            models.Index(name="credit_by_wallet", fields=["wallet", "id"]),
+            models.Index(
+                name="credit_of_membership", fields=["membership_id", "expires_at"], condition=Q(kind="allowance")
+            ),
+        ]
+        constraints = [
+            models.UniqueConstraint(name="reference_grants_once", fields=["reference", "kind", "via"]),
+            models.CheckConstraint(
+                name="credit_within_its_amount",
+                condition=Q(
+                    remaining_micro__gte=0,
+                    lapsed_micro__gte=0,
+                    amount_micro__gte=F("remaining_micro") + F("lapsed_micro"),
+                ),
+            ),
+        ]
+        triggers = [never_deleted()]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} #{self.pk}"
+
+    @property
+    def spent_micro(self) -> int:
+        return self.amount_micro - self.remaining_micro - self.lapsed_micro
+
+    def has_ended(self, now: datetime) -> bool:
+        return bool(self.ended_at or (self.expires_at and self.expires_at <= now))
 
 
 class Kind(models.TextChoices):
@@ -26,6 +108,10 @@ class Kind(models.TextChoices):
     REFUND = "refund", _("Refund")
     REBATE = "rebate", _("Rebate")
     PURCHASE = "purchase", _("Plan purchase")
+    PAYOUT = "payout", _("Payout")
+    REPAYMENT = "repayment", _("Repayment")
+    GRANT = "grant", _("Credit granted")
+    LAPSE = "lapse", _("Credit lapsed")
 
 
 # The system account on the other side of each kind. These are codes, so no settlement waits for a shared row.
@@ -37,13 +123,19 @@ SYSTEM_ACCOUNTS: dict[str, str] = {
     Kind.REFUND.value: "revenue",
     Kind.REBATE.value: "rebate_expense",
     Kind.PURCHASE.value: "plan_revenue",
+    Kind.PAYOUT.value: "cash",
+    Kind.REPAYMENT.value: "cash",
 }
+# In place of those: for any movement of a credit, and for the two top-ups that bring no money in.
+CREDITS, ADVANCES, CODES = "credits", "advances", "codes"
+VIA_CODE = "code"
 
 
 class Transfer(models.Model):
     """Money moved from a system account into a wallet (a positive amount) or back (a negative one).
 
     There is no column for a second wallet, so money cannot pass from one wallet to another.
+    A transfer moves cash or one credit, never both.
     """
 
     created_at = models.DateTimeField(_("time"), db_default=Now())
@@ -57,6 +149,11 @@ class Transfer(models.Model):
     reference = IdField(_("reference"), blank=True)
     note = models.TextField(_("note"), blank=True)
     actor = models.CharField(_("made by"), blank=True)
+    # Each of these is null in place of zero, which takes no space.
+    credit_id = models.BigIntegerField(null=True)
+    credit_micro = models.BigIntegerField(_("credit"), null=True)
+    credit_balance_micro = models.BigIntegerField(_("credit after"), null=True)  # of the whole wallet
+    owed_micro = models.BigIntegerField(_("owed"), null=True)  # the change: an advance raises it, a repayment lowers it
 
     wallet_id: int
 
@@ -65,6 +162,12 @@ class Transfer(models.Model):
         indexes = [
             models.Index(name="transfer_statement", fields=["wallet", "created_at"]),
             models.Index(name="transfer_not_a_charge", fields=["kind", "id"], condition=~Q(kind="charge")),
+            models.Index(
+                name="transfer_paid_in_or_out",
+                fields=["wallet", "id"],
+                condition=Q(kind__in=["topup", "repayment", "payout"]),
+            ),
+            models.Index(Folded("reference"), name="transfer_by_folded_reference", condition=~Q(reference="")),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -73,8 +176,16 @@ class Transfer(models.Model):
             models.CheckConstraint(name="balance_after_not_negative", condition=Q(balance_micro__gte=0)),
             models.CheckConstraint(
                 name="direction_fits_kind",
-                condition=Q(amount_micro__lt=0, kind__in=["charge", "purchase", "adjustment"])
-                | Q(amount_micro__gt=0, kind__in=["topup", "opening", "refund", "rebate", "adjustment"]),
+                condition=Q(amount_micro__lt=0, kind__in=["charge", "purchase", "adjustment", "payout"])
+                | Q(amount_micro__gt=0, kind__in=["topup", "opening", "refund", "rebate", "adjustment", "purchase"])
+                | Q(amount_micro=0, owed_micro__isnull=False, owed_micro__lt=0, kind="repayment")
+                | Q(amount_micro=0, credit_micro__isnull=False, credit_micro__lt=0, kind__in=["charge", "lapse"])
+                | Q(amount_micro=0, credit_micro__isnull=False, credit_micro__gt=0, kind__in=["grant", "refund"]),
+            ),
+            models.CheckConstraint(
+                name="cash_or_credit",
+                condition=Q(credit_id=None, credit_micro=None)
+                | Q(credit_id__isnull=False, credit_micro__isnull=False, amount_micro=0),
             ),
         ]
         triggers = [immutable()]
@@ -109,6 +220,7 @@ class Event(models.Model):
             models.Index(name="event_by_type", fields=["type", "id"]),
             models.Index(name="event_by_time", fields=["occurred_at"]),
             models.Index(name="event_by_account", fields=["account", "id"]),
+            models.Index(name="event_by_actor", fields=["actor", "id"], condition=~Q(actor="")),
             models.Index(name="event_by_team", fields=["team", "id"], condition=~Q(team="")),
             models.Index(name="event_by_request", fields=["request_id"], condition=~Q(request_id="")),
             models.Index(name="overdraw_to_review", fields=["id"], condition=Q(type=OVERDRAW, reviewed_at=None)),

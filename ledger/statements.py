@@ -10,6 +10,8 @@ class Statement(NamedTuple):
     opening_micro: int
     closing_micro: int
     transfers: QuerySet[Transfer]
+    opening_credit_micro: int = 0
+    closing_credit_micro: int = 0
 
 
 def statement(wallet_id: int, start: datetime | None = None, end: datetime | None = None) -> Statement:
@@ -24,4 +26,10 @@ def statement(wallet_id: int, start: datetime | None = None, end: datetime | Non
     history = history.filter(created_at__lte=last.created_at, id__lte=last.pk)
     before = history.filter(created_at__lt=start).last() if start else None
     transfers = history.filter(created_at__gte=start) if start else history
-    return Statement(before.balance_micro if before else 0, last.balance_micro, transfers)
+    return Statement(
+        opening_micro=before.balance_micro if before else 0,
+        closing_micro=last.balance_micro,
+        transfers=transfers,
+        opening_credit_micro=(before.credit_balance_micro or 0) if before else 0,
+        closing_credit_micro=last.credit_balance_micro or 0,
+    )

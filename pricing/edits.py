@@ -26,7 +26,7 @@ class PriceEdits:
         for version in PriceVersion.objects.filter(model__in=self._versions):
             self._versions[version.model_id].append(version)
         self._added: list[PriceVersion] = []
-        self._log: list[dict[str, Any]] = []
+        self._log: list[events.EventRow] = []
 
     def change(self, model: PricedModel, changes: Fields, effective_from: datetime | None, source: str) -> None:
         versions = self._versions[model.pk]
@@ -63,8 +63,8 @@ class PriceEdits:
             return
         differing = [name for name in before | after if before.get(name) != after.get(name)]
         detail: dict[str, Any] = {name: {"from": before.get(name), "to": after.get(name)} for name in differing}
-        logged = {"type": type, "actor": self._actor, "model": model.name, "occurred_at": self._now}
-        self._log.append(logged | {"detail": detail | {"effective_from": start}})
+        detail["effective_from"] = start
+        self._log.append(events.EventRow(type, self._now, self._actor, model=model.name, detail=detail))
 
         scheduled = schedule.starting_after(self._versions[model.pk], start)
         self._add(model, after, start, source)

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import msgspec
 import pgtrigger
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Now
@@ -84,12 +85,23 @@ class Plan(models.Model):
     groups = models.JSONField(_("multipliers by model group"), default=dict, blank=True)
     price_micro = models.BigIntegerField(_("price"), null=True, blank=True)  # unset: customers cannot buy it
     days = models.PositiveSmallIntegerField(_("days that a purchase lasts"), default=30)
+    # A fresh credit for each span of this length from a membership's start.
+    allowance_micro = models.BigIntegerField(_("allowance"), null=True, blank=True)
+    allowance_seconds = models.PositiveIntegerField(_("seconds until the allowance refills"), null=True, blank=True)
+    allowance_groups = ArrayField(
+        models.CharField(), verbose_name=_("model groups of the allowance"), null=True, blank=True
+    )
     max_live_holds = live_holds_field()
 
     class Meta:
         verbose_name, verbose_name_plural = _("VIP plan"), _("VIP plans")
         constraints = [
-            models.CheckConstraint(name="plan_in_range", condition=Q(multiplier__gte=0, price_micro__gt=0, days__gt=0))
+            models.CheckConstraint(name="plan_in_range", condition=Q(multiplier__gte=0, price_micro__gt=0, days__gt=0)),
+            models.CheckConstraint(
+                name="allowance_has_a_span",
+                condition=Q(allowance_micro=None)
+                | Q(allowance_micro__gt=0, allowance_seconds__isnull=False, allowance_seconds__gt=0),
+            ),
         ]
         triggers = [never_deleted(), changes_prices()]
 
@@ -106,6 +118,18 @@ class Membership(models.Model):
     class Meta:
         verbose_name, verbose_name_plural = _("VIP membership"), _("VIP memberships")
         constraints = [models.CheckConstraint(name="ends_after_start", condition=Q(ends_at__gte=F("starts_at")))]
+        triggers = [
+            pgtrigger.Trigger(
+                name="allowance_ends_with_it",
+                when=pgtrigger.After,
+                operation=pgtrigger.UpdateOf("ends_at"),
+                func="""
+                    UPDATE ledger_credit SET expires_at = least(refills_at, NEW.ends_at)
+                    WHERE kind = 'allowance' AND membership_id = NEW.id AND expires_at > statement_timestamp();
+                    RETURN NULL;
+                """,
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.account_id}: {self.plan}"

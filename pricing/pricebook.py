@@ -97,7 +97,7 @@ class PriceBook:
         self.usd_rates = dict(ExchangeRate.objects.order_by("date").values_list("date", "usd_cny"))
         self._rate_days = list(self.usd_rates)
         self._zone = timezone.get_default_timezone()
-        self._plans = Plan.objects.in_bulk()
+        self.plans = Plan.objects.in_bulk()
         self._holiday_changes = dict(Holiday.objects.values_list("date", "is_holiday"))
         self._deals = DealIndex()
         self._versions: dict[int, tuple[list[datetime], list[Tariff]]] = {}
@@ -208,7 +208,7 @@ class PriceBook:
         """For a buyer with no deal."""
         line_factor = self._line_factor(line)
         if plan_id:
-            plan = self._plans[plan_id]
+            plan = self.plans[plan_id]
             if definition.group in plan.groups:
                 return _terms(plan.groups[definition.group], "plan_group", discount, line_factor)
             if plan.multiplier is not None:

@@ -124,6 +124,11 @@ def save_plan(plan: Plan, actor: str, **changes: Any) -> Plan:
         raise Invalid(_("A plan's price must be above zero."), "price")
     if not 1 <= changes.get("days", 1) <= MAX_PLAN_DAYS:
         raise Invalid(_("A purchase lasts from 1 to %d days.") % MAX_PLAN_DAYS, "days")
+    allowance, seconds = (changes.get(name, getattr(plan, name)) for name in ("allowance_micro", "allowance_seconds"))
+    if allowance is not None and allowance <= 0:
+        raise Invalid(_("An allowance must be above zero."), "allowance")
+    if allowance and not seconds:
+        raise Invalid(_("Say how often the allowance refills."), "allowance_seconds")
     if "groups" in changes:
         changes["groups"] = {group: plain(value) for group, value in changes["groups"].items() if value is not None}
         if "" in changes["groups"]:

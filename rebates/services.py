@@ -25,7 +25,13 @@ CODE_LENGTH = 10
 MAX_ACCRUALS_A_ROUND = 200_000
 WALLETS_A_TRANSACTION = 200
 
-_INSERT = db.insert_sql(Accrual, omit=("id", "created_at"))
+
+class _AccrualRow(db.Row):
+    invitee_id: str
+    amount_micro: int
+
+
+_INSERT = db.insert_sql(Accrual, _AccrualRow)
 _COLLECT = """
     WITH taken AS (
         DELETE FROM rebates_accrual
@@ -93,7 +99,7 @@ def rebate_for(rate: Decimal, team_micro: int, personal_micro: int, inviter_is_t
 
 def accrue(rebates: Sequence[tuple[str, int]]) -> db.Write:
     """Rows for (invitee, amount) pairs. They touch nothing of the inviter's, so a popular one is never a hot row."""
-    return db.Write(_INSERT, [{"invitee_id": invitee, "amount_micro": micro} for invitee, micro in rebates if micro])
+    return db.Write(_INSERT, [_AccrualRow(invitee, micro) for invitee, micro in rebates if micro])
 
 
 def pay_out() -> None:

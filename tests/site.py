@@ -108,13 +108,28 @@ class Site:
     def refund(self, request_id):
         return self.ok("POST", f"/calls/{request_id}/refund", {"reason": "upstream failed"})["refunded"]
 
+    def give(self, amount, **fields):
+        """The new credit's id."""
+        return self.ok("POST", "/credits", {"reference": fresh("gift-"), "amount": amount, **fields})["id"]
+
+    def funds(self, id, kind="account"):
+        """Cash and credit."""
+        owner = self.ok("GET", f"/{kind}s/{id}")
+        return Decimal(owner["balance"]), Decimal(owner["credit"])
+
+    def correct(self, **fields):
+        ever = {"from": "2020-01-01", "to": "2100-01-01"}
+        return self.ok("POST", "/corrections", {"reference": fresh(), "reason": "a wrong price", **ever, **fields})
+
     def catch_up(self):
         """One round of what Celery does."""
         from billing.tasks import build_daily_totals
         from rebates.tasks import pay_rebates
+        from wallets.tasks import lapse_expired_credits
 
         build_daily_totals()
         pay_rebates()
+        lapse_expired_credits()
 
     def audit(self):
         """The rules that the books break."""

@@ -12,7 +12,14 @@ from common.limits import MAX_ID_LENGTH
 from upstreams.models import StoredObject
 
 KEPT_FOR = timedelta(days=31)  # OpenAI keeps a response for 30 days
-_INSERT = db.insert_sql(StoredObject, omit=("pk", "created_at")) + " ON CONFLICT DO NOTHING"
+
+
+class _StoredRow(db.Row):
+    object_id: str
+    account: str
+
+
+_INSERT = db.insert_sql(StoredObject, _StoredRow) + " ON CONFLICT DO NOTHING"
 
 
 class Owners:
@@ -31,7 +38,7 @@ class Owners:
 
 def remember(owned: Sequence[tuple[str, str]]) -> None:
     """Each pair is an object's id and its account."""
-    rows = [{"object_id": object_id, "account": account} for object_id, account in owned if is_storable(object_id)]
+    rows = [_StoredRow(object_id, account) for object_id, account in owned if is_storable(object_id)]
     db.write_together([db.Write(_INSERT, sorted(rows, key=str))])
 
 

@@ -1,17 +1,19 @@
 """Storing holds. wallets.funds decides what they mean."""
 
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 import msgspec
 
 from common import db
 from wallets.models import Hold
+from wallets.payers import Payer
 
 MAX_SWEEP_ROWS = 100_000
 
 
-class Held(msgspec.Struct):
-    """One hold, or the sum of several."""
+class Held(db.Row):
+    """One hold, or the sum of several. Each amount counts cash and credit together."""
 
     wallet_id: int
     team_wallet_id: int | None
@@ -23,6 +25,8 @@ class Held(msgspec.Struct):
 class HoldRow(Held):
     request_id: str
     expires_at: datetime
+    payer: Payer
+    credits: dict[int, int] | None = None  # how much of it is reserved on each credit
 
 
 class HeldOnTeam(msgspec.Struct):
@@ -45,8 +49,8 @@ BY_TEAM = db.Lookup(
     WHERE team_wallet_id = ANY(%s::bigint[]) AND team_micro > 0 AND expires_at > statement_timestamp() GROUP BY 1
     """,
 )
-INSERT = db.insert_sql(Hold)
-DELETE = "DELETE FROM wallets_hold WHERE request_id = ANY(ARRAY(SELECT json_array_elements_text(%s::json)))"
+_INSERT = db.insert_sql(Hold, HoldRow)
+_DELETE = "DELETE FROM wallets_hold WHERE request_id = ANY(ARRAY(SELECT json_array_elements_text(%s::json)))"
 
 
 def release(request_id: str) -> bool:
@@ -62,4 +66,17 @@ def sweep_expired() -> None:
         )
         """,
         [MAX_SWEEP_ROWS],
+    )
+
+
+def ended(before: Iterable[HoldRow], after: Mapping[str, HoldRow]) -> db.Write:
+    """Deletes the holds that have ended or been replaced."""
+    return db.Write(_DELETE, [hold.request_id for hold in before if after.get(hold.request_id) is not hold])
+
+
+def placed(before: Iterable[HoldRow], after: Mapping[str, HoldRow]) -> db.Write:
+    """Inserts the new holds, in one order everywhere so that two servers cannot deadlock."""
+    stored = {hold.request_id: hold for hold in before}
+    return db.Write(
+        _INSERT, [after[request_id] for request_id in sorted(after) if after[request_id] is not stored.get(request_id)]
     )

@@ -5,6 +5,7 @@ A meter is guarded by the lock on its account's personal wallet.
 """
 
 from collections.abc import Collection, Iterable
+from copy import copy
 from datetime import date
 
 import msgspec
@@ -15,7 +16,7 @@ from common import db
 from wallets.models import Meter
 
 
-class Reading(msgspec.Struct):
+class Reading(msgspec.Struct, gc=False):
     name: str
     day: date = date.min  # the latest day with any spending
     day_micro: int = 0
@@ -44,7 +45,7 @@ class Reading(msgspec.Struct):
 
 READINGS = db.Lookup(Reading, "SELECT * FROM wallets_meter WHERE name = ANY(%s::text[])")
 _SAVE = f"""
-    {db.insert_sql(Meter)} ON CONFLICT (name) DO UPDATE SET (day, day_micro, month_micro, lifetime_micro)
+    {db.insert_sql(Meter, Reading)} ON CONFLICT (name) DO UPDATE SET (day, day_micro, month_micro, lifetime_micro)
     = (excluded.day, excluded.day_micro, excluded.month_micro, excluded.lifetime_micro)
 """
 
@@ -59,7 +60,7 @@ def member_meter(wallet_id: int, team_wallet_id: int) -> str:
 
 class Meters:
     def __init__(self, readings: Iterable[Reading]) -> None:
-        self._readings = {reading.name: reading for reading in readings}
+        self._readings = {reading.name: copy(reading) for reading in readings}
         self._changed: dict[str, Reading] = {}
 
     @classmethod
@@ -79,6 +80,11 @@ class Meters:
             self._add(member_meter(wallet_id, team_wallet_id), team, day)
         if key_id and team + personal:
             self._add(key_meter(key_id), team + personal, day)
+
+    def forget(self) -> None:
+        """Start every meter again from nothing, in order to count it anew."""
+        self._readings = {name: Reading(name) for name in self._readings}
+        self._changed = dict(self._readings)
 
     def write(self) -> db.Write:
         return db.Write(_SAVE, list(self._changed.values()))

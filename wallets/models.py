@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from common.models import IdField
+from common.models import IdField, immutable
 
 
 class Hold(models.Model):
@@ -15,6 +15,8 @@ class Hold(models.Model):
     personal_micro = models.BigIntegerField()
     team_micro = models.BigIntegerField()
     expires_at = models.DateTimeField()
+    payer = models.JSONField()  # a wallets.payers.Payer
+    credits = models.JSONField(null=True)
 
     class Meta:
         indexes = [models.Index(name="hold_on_team", fields=["team_wallet_id"], condition=Q(team_micro__gt=0))]
@@ -31,3 +33,14 @@ class Meter(models.Model):
     day_micro = models.BigIntegerField()
     month_micro = models.BigIntegerField()
     lifetime_micro = models.BigIntegerField()
+
+
+class ReturnedTopUp(models.Model):
+    """A payout that names the payment which it returns. Both are transfers."""
+
+    payout_id = models.BigIntegerField(primary_key=True)
+    top_up_id = models.BigIntegerField(db_index=True)
+
+    class Meta:
+        default_permissions = ()
+        triggers = [immutable()]

@@ -3,7 +3,7 @@
 from django.urls import path
 
 from accounts.api import keys, links
-from billing.api import calls, me, owners, parked, reports
+from billing.api import calls, corrections, me, owners, parked, reports
 from ledger import api as ledger
 from notices.api import alerts, webhooks
 from pricing import site_api
@@ -12,7 +12,7 @@ from rebates import api as rebates
 from sales.purchases import api as purchases
 from sales.redemption import api as redemption
 from upstreams import api as upstreams
-from wallets import api as wallets
+from wallets.api import cash, credits
 
 # An id may contain slashes, so a route that goes on after one comes before the route that ends with it.
 urlpatterns = [
@@ -23,8 +23,14 @@ urlpatterns = [
     path("teams/<path:pk>", owners.OneTeam.as_view()),
     path("keys/<int:pk>", keys.OneKey.as_view()),
     path("keys/<int:pk>/revoke", keys.KeyRevocation.as_view()),
-    path("topups", wallets.TopUps.as_view()),
-    path("adjustments", wallets.Adjustments.as_view()),
+    path("topups", cash.TopUps.as_view()),
+    path("adjustments", cash.Adjustments.as_view()),
+    path("repayments", cash.Repayments.as_view()),
+    path("payouts", cash.Payouts.as_view()),
+    path("credits", credits.Credits.as_view()),
+    path("credits/<int:pk>/void", credits.CreditVoiding.as_view()),
+    path("corrections", corrections.Corrections.as_view()),
+    path("corrections/<int:pk>", corrections.OneCorrection.as_view()),
     path("models", models.Models.as_view()),
     path("models/<path:name>", models.OneModel.as_view()),
     path("price-versions", models.PriceVersions.as_view()),

@@ -12,6 +12,8 @@ app.autodiscover_tasks()
 # Each task finds its own work in PostgreSQL, so a lost or repeated message changes nothing.
 SECONDS_BETWEEN_RUNS = {
     "billing.tasks.build_daily_totals": 8,
+    "billing.tasks.finish_corrections": 5,
+    "wallets.tasks.lapse_expired_credits": 5,
     "rebates.tasks.pay_rebates": 5,
     "notices.tasks.find_notices": 5,
     "notices.tasks.send_notices": 2,

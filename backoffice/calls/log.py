@@ -1,16 +1,15 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import ApiKey, Owner, PayFrom, Team
 from backoffice.base import (
-    ActionPage,
     Column,
     Facts,
     Figure,
@@ -27,25 +26,28 @@ from backoffice.base import (
 from backoffice.base.blocks import columns_of
 from backoffice.base.columns import account_column, call_column, team_column, yuan_column
 from backoffice.base.filters import any_of
+from backoffice.calls.refunds import RefundCall, history_of
 from backoffice.calls.sums import call_totals
 from backoffice.prices.explanations import FLAG_LABELS, bill_blocks, flag_badges
-from billing import call_log, exports, refunds
-from billing.models import Call, Refund
-from billing.records import stored_record
-from common.forms import CountField, IdField, NoteField
+from billing import call_log, exports
+from billing.models import AmendmentKind, Call
+from billing.receipts import corrected
+from billing.reports import margin_of
+from common.forms import CountField, IdField
 from common.limits import MAX_ROW_ID
 from ledger.templatetags.money import yuan
-from pricing.models import PricedModel, PriceVersion
-from pricing.units import INPUT, LABELS, OUTPUT
-
-
-def _is_refunded(call: Call) -> bool:
-    return hasattr(call, "refund")
+from pricing.models import Deal, PricedModel, PriceVersion
+from pricing.units import INPUT, OUTPUT
 
 
 def _marks(call: Call) -> Any:
-    refunded = _is_refunded(call) and badge(_("Refunded"))
-    return joined([call.overdraw_micro and badge(_("Overdraw"), "bad"), refunded, flag_badges(call.flags.split())])
+    is_corrected = any(each.kind == AmendmentKind.CORRECTION for each in call.history)
+    marks = [
+        call.overdraw_micro and badge(_("Overdraw"), "bad"),
+        call.refunded_micro and badge(_("Partly refunded") if call.latest.paid_micro else _("Refunded")),
+        is_corrected and badge(_("Corrected")),
+    ]
+    return joined([*marks, flag_badges(call.billed.flags.split())])
 
 
 def _tokens(label: Any, counters: tuple[str, ...]) -> Column:
@@ -53,27 +55,21 @@ def _tokens(label: Any, counters: tuple[str, ...]) -> Column:
 
 
 def _paid_by(call: Call) -> Any:
-    team = call.paid_team_micro and link_to(Team, call.team_id, f"{PayFrom.TEAM.label} {call.team_id}")
-    return joined([team, call.paid_personal_micro and PayFrom.PERSONAL.label], " + ")
+    team = call.billed.paid_team_micro and link_to(Team, call.team_id, f"{PayFrom.TEAM.label} {call.team_id}")
+    return joined([team, call.billed.paid_personal_micro and PayFrom.PERSONAL.label], " + ")
 
 
 MODEL = Column(_("model"), lambda call: link_to(PricedModel, call.model.name))
 CHARGED = yuan_column(_("charged"), "charged_micro")
 MARKS = Column(_("flags"), _marks)
 PAID = [
-    yuan_column(_("paid by the personal wallet"), "paid_personal_micro"),
-    yuan_column(_("paid by the team wallet"), "paid_team_micro"),
+    yuan_column(_("paid by the personal wallet"), "billed.paid_personal_micro"),
+    yuan_column(_("paid by the team wallet"), "billed.paid_team_micro"),
+    yuan_column(_("paid from credit"), "billed.paid_credit_micro"),
 ]
 
 
 class CallFilter(PeriodFilter):
-    time_field = "occurred_at"
-    lookups = {
-        "id": lambda id: Q(request_id=id) | Q(trace_id=id),
-        "model": call_log.of_model,
-        "flag": call_log.flagged,
-    }
-
     id = IdField(label=_("request or trace id"))
     account = IdField(label=_("account"))
     team = IdField(label=_("team"))
@@ -82,26 +78,12 @@ class CallFilter(PeriodFilter):
     key = CountField(label=_("API key id"), min_value=1, max_value=MAX_ROW_ID)
     flag = forms.ChoiceField(label=_("flags"), choices=any_of(FLAG_LABELS.items()))
 
-
-class RefundForm(forms.Form):
-    reason = NoteField(label=_("reason"), help_text=_("The customer sees this on the statement."))
-
-
-class RefundCall(ActionPage):
-    slug, title, icon = "refund", _("Refund"), "undo"
-    intro = _("What this call was charged goes back to the wallets that paid, once. Its rebate is cancelled.")
-    permission, of_row, form_class = "billing.add_refund", True, RefundForm
-
-    @classmethod
-    def suits(cls, call: Call) -> bool:
-        return call.charged_micro > 0 and not _is_refunded(call)
-
-    def blocks(self) -> Iterable[Any]:
-        yield Facts([account_column(), MODEL, *PAID], self.row)
-
-    def perform(self, form: RefundForm) -> str:
-        micro = refunds.refund(self.row, form.cleaned_data["reason"], self.actor)
-        return (_("%s was refunded before.") if _is_refunded(self.row) else _("Refunded %s.")) % yuan(micro)
+    def narrow(self, rows: QuerySet[Call]) -> QuerySet[Call]:
+        if not self.is_valid():
+            return rows.none()
+        start, end = self.bounds()
+        chosen = {name: value for name, value in self.chosen().items() if name not in self.day_fields}
+        return call_log.matching(start=start, end=end, key_id=chosen.pop("key", None), **chosen)
 
 
 @admin.register(Call)
@@ -119,7 +101,7 @@ class CallAdmin(ReadOnlyAdmin):
         _tokens(_("Output"), OUTPUT),
         CHARGED,
         Column(_("paid by"), _paid_by),
-        yuan_column(_("cost"), "cost_micro"),
+        yuan_column(_("cost"), "latest.cost_micro"),
         MARKS,
     ]
     facts = [
@@ -127,14 +109,16 @@ class CallAdmin(ReadOnlyAdmin):
         team_column(),
         Column(_("API key"), lambda call: link_to(ApiKey, call.key_id, str(call.key))),
         MODEL,
-        "channel",
+        Column(_("channel"), lambda call: call.latest.channel),
+        "line",
+        "upstream_id",
         "occurred_at",
         "settled_at",
         "duration_ms",
         Column(_("trace id"), lambda call: call.trace_id and link(url_of(Call, id=call.trace_id), call.trace_id)),
         Column(
             _("price version"),
-            lambda call: link_to(PriceVersion, call.price_version_id, call.price_version.effective_from),
+            lambda call: link_to(PriceVersion, call.billed.price_version_id, call.billed.price_version.effective_from),
         ),
         *PAID,
         yuan_column(_("balance after"), "balance_micro"),
@@ -151,21 +135,25 @@ class CallAdmin(ReadOnlyAdmin):
         yield from super().list_blocks(request, rows)
 
     def row_blocks(self, request: HttpRequest, call: Call) -> Iterator[Any]:
-        rebate = 0 if _is_refunded(call) else call.rebate_micro or 0
-        amounts = {_("due"): call.due_micro, _("charged"): call.charged_micro}
-        rare = {_("overdraw"): call.overdraw_micro, _("refunded"): call.refunded_micro, _("rebate"): rebate}
+        amounts = {_("due"): call.billed.due_micro, _("charged"): call.charged_micro}
+        rare = {
+            _("overdraw"): call.overdraw_micro,
+            _("refunded"): call.refunded_micro,
+            _("rebate"): call.latest.rebate_micro,
+        }
         amounts |= {label: micro for label, micro in rare.items() if micro}
-        amounts[_("cost")] = call.cost_micro
-        amounts[_("margin")] = call.charged_micro - call.refunded_micro - rebate - call.cost_micro
+        amounts |= {_("cost"): call.latest.cost_micro, _("margin"): margin_of(call)}
         yield Figures([Figure(label, yuan(micro)) for label, micro in amounts.items()])
-        if _is_refunded(call):
-            yield Facts(columns_of(Refund, ["created_at", "actor", "reason"]), call.refund, _("Refund"))
+        yield from history_of(call)
 
-        quote = stored_record(call).quote
-        yield from bill_blocks(call.price_version.definition, quote, call.usd_cny, call.plan)
-        billed = {line.category for line in quote.lines}
-        if unbilled := {LABELS[name]: quantity for name, quantity in quote.counters.items() if name not in billed}:
-            yield Facts.of(unbilled, _("Recorded but not billed"))
+        billed = call.billed
+        deal, cost_deal = (
+            Deal.objects.filter(pk=id).first() if id else None for id in (billed.deal_id, call.latest.cost_deal_id)
+        )
+        listed, quote = billed.price_version.definition, corrected(call).quote
+        yield from bill_blocks(
+            listed, quote, billed.usd_cny, billed.plan, deal=deal, cost_deal=cost_deal, line=call.line
+        )
         yield Facts(columns_of(Call, self.facts), call, _("call"))
 
         trace_id = call.trace_id or call.request_id
@@ -183,24 +171,3 @@ def latest_calls(request: HttpRequest, owner: Owner) -> list[Table]:
         return []
     named: dict[str, Any] = {owner.kind: owner.pk}
     return _first_calls(call_log.calls().filter(**named), _("Latest calls"), **named)
-
-
-@admin.register(Refund)
-class RefundAdmin(ReadOnlyAdmin):
-    intro = _("Refund a call on its own page.")
-    ordering = ["-created_at", "-pk"]
-    filter_form = PeriodFilter
-    columns = [
-        "created_at",
-        call_column("call.request_id"),
-        account_column("call.account_id"),
-        yuan_column(_("amount"), "call.charged_micro"),
-        "actor",
-        "reason",
-    ]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Refund]:
-        return super().get_queryset(request).prefetch_related("call")
-
-    def title_of(self, refund: Refund) -> str:
-        return refund.call.request_id

@@ -19,10 +19,10 @@ from backoffice.customers.rebates import invitees_of
 from backoffice.money.statements import StatementPage
 from backoffice.prices.below_cost import AsksAboutAccount
 from backoffice.sales.plans import GrantPlan, memberships_of
+from billing.balances import Standing
 from common.forms import FactorField, IdField
 from ledger.forms import YuanField
 from ledger.templatetags.money import yuan
-from wallets.funds import Payer, read_funds
 from wallets.meters import member_meter
 
 STATE = Column(
@@ -178,14 +178,14 @@ class AccountAdmin(ReadOnlyAdmin):
         return super().get_queryset(request).select_related("wallet", "team")
 
     def row_blocks(self, request: HttpRequest, account: Account) -> Iterator[Any]:
-        payer = Payer.of(account)
-        funds = read_funds([payer])
-        figures = [Figure(_("Personal wallet"), yuan(funds.balances[payer.wallet_id]))]
+        standing = Standing(account)
+        payer, funds = standing.payer, standing.funds
+        figures = [Figure(_("Personal wallet"), yuan(funds.cash[payer.wallet_id]))]
         if team_wallet := payer.team_wallet_id:
             spent = funds.meters.spent(member_meter(payer.wallet_id, team_wallet), account.team_cap_period)
             figures += [
-                Figure(_("Team wallet"), yuan(funds.balances[team_wallet]), account.team_id),
+                Figure(_("Team wallet"), yuan(funds.cash[team_wallet]), account.team_id),
                 Figure(_("spent from the team wallet"), yuan(spent), account.get_team_cap_period_display()),
             ]
-        yield Figures([*figures, Figure(_("available"), yuan(funds.available(payer)), _("Less holds, within caps"))])
+        yield Figures([*figures, Figure(_("available"), yuan(standing.available_micro), _("Less holds, within caps"))])
         yield from super().row_blocks(request, account)

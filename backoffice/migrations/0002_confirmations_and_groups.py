@@ -8,14 +8,14 @@ _READ_PRICES = """
     billing.view_call billing.view_parkedcall billing.view_dailytotal ledger.view_event
 """
 _READ_AND_REVIEW = f"""
-    {_READ_PRICES} ledger.view_transfer ledger.change_event accounts.view_apikey billing.view_refund
+    {_READ_PRICES} ledger.view_transfer ledger.change_event accounts.view_apikey billing.view_amendment
     rebates.view_earning payments.view_order redemption.view_batch redemption.view_code
     notices.view_alert notices.view_email notices.view_delivery
 """
 GIVEN_SO_FAR = {
     "support": _READ_AND_REVIEW.split(),
     "finance": f"""
-        {_READ_AND_REVIEW} ledger.add_transfer billing.add_refund billing.change_parkedcall
+        {_READ_AND_REVIEW} ledger.add_transfer billing.add_amendment billing.change_parkedcall
         accounts.add_account accounts.change_account accounts.add_team accounts.change_team accounts.change_apikey
         payments.query_order redemption.add_batch redemption.change_batch notices.add_alert notices.change_alert
         imports.view_topupfile imports.add_topupfile

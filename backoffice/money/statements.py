@@ -28,7 +28,7 @@ class StatementPage(Page):
 
     def blocks(self) -> Iterator[Any]:
         statement = self.statement()
-        opening, closing, transfers = statement
+        opening, closing, transfers = statement.opening_micro, statement.closing_micro, statement.transfers
         balances = {_("Opening balance"): opening, _("Net change"): closing - opening, _("Closing balance"): closing}
         yield Figures([Figure(label, yuan(micro)) for label, micro in balances.items()])
         if by_kind := sum_by_kind(statement):

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from billing.key_balance import KeyBalance, key_balance
+from billing.balances import KeyBalance, key_balance
 from common.api.serializers import Query
 from common.api.views import View
 from common.credentials import CUSTOMER
@@ -44,7 +44,7 @@ class TotalUsageSerializer(serializers.Serializer):
 class BalanceInfoSerializer(serializers.Serializer):
     currency = serializers.CharField(default="CNY")
     total_balance = YuanField()
-    granted_balance = YuanField(default=0)
+    granted_balance = YuanField()
     topped_up_balance = YuanField()
 
 
@@ -82,7 +82,7 @@ class Subscription(BalanceQuery):
 
     def get(self, request: Request) -> Response:
         """A client shows hard_limit_usd - total_usage / 100 as the balance."""
-        key, remaining, used = self.balance()
+        key, remaining, _credit, used = self.balance()
         limits = dict.fromkeys(("soft_limit_usd", "hard_limit_usd", "system_hard_limit_usd"), to_yuan(remaining + used))
         return self.answer({**limits, "access_until": int(key.expires_at.timestamp()) if key.expires_at else 0})
 
@@ -101,8 +101,8 @@ class UserBalance(BalanceQuery):
 
     def get(self, request: Request) -> Response:
         """What the key can still spend, in DeepSeek's shape."""
-        key, remaining, _ = self.balance()
-        info = {"total_balance": remaining, "topped_up_balance": remaining}
+        key, remaining, credit, _used = self.balance()
+        info = {"total_balance": remaining, "granted_balance": credit, "topped_up_balance": remaining - credit}
         return self.answer({"is_available": remaining > 0 and not key.account.suspended, "balance_infos": [info]})
 
 

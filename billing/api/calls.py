@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from billing import call_log
 from billing.answers import LoggedCall, ServiceUsage
 from billing.exports import calls_csv
-from billing.receipts import logged_call, stored_receipt
+from billing.receipts import corrected, logged_call, receipt
 from billing.refunds import refund
 from billing.service_usages import service_usage
 from common.api.schema import json_schema
@@ -19,6 +19,7 @@ from common.api.views import CsvView, ListView, View
 from common.credentials import CUSTOMER, OPERATOR
 from common.errors import NotFound
 from ledger.fields import YuanField
+from pricing.quote import FLAGS
 
 
 class CallQuery(AccountQuery):
@@ -28,9 +29,9 @@ class CallQuery(AccountQuery):
     key_id = RowIdField(required=False)
     model = IdField(required=False)
     channel = IdField(required=False)
-    flag = serializers.ChoiceField(call_log.FLAGS, required=False)
-    from_ = PeriodBound(source="occurred_at__gte", is_end=False)
-    to = PeriodBound(source="occurred_at__lt", is_end=True)
+    flag = serializers.ChoiceField(FLAGS, required=False)
+    from_ = PeriodBound(source="start", is_end=False)
+    to = PeriodBound(source="end", is_end=True)
 
 
 class _CallsView(View):
@@ -40,10 +41,7 @@ class _CallsView(View):
     lookup_field = "request_id"
 
     def filter_queryset(self, queryset: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
-        filters = self.filters()
-        special = {"trace_id": call_log.in_trace, "model": call_log.of_model, "flag": call_log.flagged}
-        matches: list[Q] = [find(filters.pop(name)) for name, find in special.items() if name in filters]
-        return queryset.filter(*matches, **filters)
+        return call_log.matching(**self.filters())
 
 
 @extend_schema(responses=LoggedCall)
@@ -73,7 +71,9 @@ class OneCall(_CallsView):
 
 class RefundSerializer(Strict):
     reason = NoteField(write_only=True)
-    refunded = YuanField(read_only=True)
+    amount = YuanField(source="amount_micro", required=False, write_only=True, help_text="All the rest by default")
+    reference = IdField(required=False, write_only=True, help_text="Refunds once. An `amount` needs one")
+    refunded = YuanField(read_only=True, help_text="The call's refunds in all")
 
 
 class CallRefund(_CallsView):
@@ -81,8 +81,8 @@ class CallRefund(_CallsView):
     serializer_class = RefundSerializer
 
     def post(self, request: Request, request_id: str) -> Response:
-        """Return what the call was charged to the wallets that paid, once."""
-        return self.answer({"refunded": refund(self.get_object(), self.body()["reason"], self.caller.actor)})
+        """Return some or all of what the call was charged, in the reverse of the order in which it paid."""
+        return self.answer({"refunded": refund(self.get_object(), actor=self.caller.actor, **self.body())})
 
 
 class TraceBilling(_CallsView):
@@ -90,6 +90,6 @@ class TraceBilling(_CallsView):
     def get(self, request: Request, trace_id: str) -> Response:
         """The services behind one request, in order of settlement."""
         calls = self.filter_queryset(self.get_queryset()).filter(call_log.in_trace(trace_id)).order_by("id")
-        if usages := [service_usage(stored_receipt(call), call.duration_ms) for call in calls]:
+        if usages := [service_usage(receipt(corrected(call)), call.duration_ms) for call in calls]:
             return Response(usages)
         raise NotFound("No call has this trace id.")

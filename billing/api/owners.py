@@ -1,9 +1,12 @@
+from typing import Any
+
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts import owners
 from accounts.models import Account, Team
+from billing.balances import live_credit_of
 from common.api.serializers import IdField, Query, StrictModel
 from common.api.views import DetailView, ListView
 from ledger.fields import YuanField
@@ -13,12 +16,24 @@ ACCOUNTS = Account.objects.select_related("wallet", "team__wallet").order_by("id
 TEAMS = Team.objects.select_related("wallet").order_by("id")
 
 
-class AccountChangeSerializer(StrictModel):
+class _OwnerSerializer(StrictModel):
+    balance = YuanField(source="wallet.balance_micro", read_only=True, help_text="Cash")
+    credit = YuanField(source="live_credit_micro", read_only=True, help_text="The sum of its live credits")
+    owed = YuanField(source="wallet.owed_micro", read_only=True, help_text="For advances")
+
+    def to_representation(self, owner: Any) -> dict[str, Any]:
+        if not hasattr(owner, "live_credit_micro"):  # read once for a whole page
+            page: Any = self.parent.instance if self.parent else [owner]
+            for each, micro in zip(page, live_credit_of(page), strict=True):
+                each.live_credit_micro = micro
+        return super().to_representation(owner)
+
+
+class AccountChangeSerializer(_OwnerSerializer):
     id = IdField(read_only=True)
     team = IdField(source="team_id", required=False, allow_null=True)
     inviter = IdField(source="inviter_id", required=False, allow_null=True)
     team_cap = YuanField(source="team_cap_micro", required=False, allow_null=True)
-    balance = YuanField(source="wallet.balance_micro", read_only=True)
     team_balance = YuanField(source="team.wallet.balance_micro", read_only=True, allow_null=True)
 
     class Meta:
@@ -60,10 +75,9 @@ class OneAccount(DetailView):
         return self.answer(account, warnings=warnings)
 
 
-class TeamChangeSerializer(StrictModel):
+class TeamChangeSerializer(_OwnerSerializer):
     id = IdField(read_only=True)
     owner = IdField(source="owner_id", required=False, allow_null=True)
-    balance = YuanField(source="wallet.balance_micro", read_only=True)
 
     class Meta:
         model = Team

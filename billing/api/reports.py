@@ -46,7 +46,7 @@ class DailyRowSerializer(Strict):
     date = serializers.DateField(required=False)
     key_id = serializers.IntegerField(required=False, allow_null=True)
     calls = serializers.IntegerField()
-    counters = serializers.DictField(child=serializers.IntegerField())
+    counters = serializers.DictField(child=serializers.JSONField())
     currency = serializers.CharField()
 
     def get_fields(self) -> dict[str, Any]:
@@ -92,11 +92,20 @@ class StatementQuery(AccountQuery):
     to = PeriodBound(source="end", is_end=True)
 
 
+class ZeroIfNull(YuanField):
+    def get_attribute(self, instance: Any) -> int:
+        return super().get_attribute(instance) or 0
+
+
 class StatementLineSerializer(Strict):
     time = TimeField(source="created_at")
     kind = serializers.ChoiceField(Kind.values)
     amount = YuanField(source="amount_micro")
     balance = YuanField(source="balance_micro")
+    credit = ZeroIfNull(source="credit_micro", help_text="What it moved of a credit. `amount` is cash alone")
+    credit_balance = ZeroIfNull(source="credit_balance_micro")
+    credit_id = serializers.IntegerField(allow_null=True)
+    owed = ZeroIfNull(source="owed_micro", help_text="The change in what is owed for advances")
     request_id = IdField(allow_null=True)
     account = IdField(allow_null=True)
     model = IdField(allow_null=True)
@@ -108,6 +117,8 @@ class StatementLineSerializer(Strict):
 class StatementSerializer(Strict):
     opening_balance = YuanField(source="opening_micro")
     closing_balance = YuanField(source="closing_micro")
+    opening_credit = YuanField(source="opening_credit_micro")
+    closing_credit = YuanField(source="closing_credit_micro")
     results = StatementLineSerializer(many=True)
     next = serializers.CharField(allow_null=True)
 

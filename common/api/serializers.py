@@ -56,13 +56,13 @@ class TimeField(serializers.DateTimeField):
 class PeriodBound(TimeField):
     """A time, or a whole day on the site's clock."""
 
-    def __init__(self, *, is_end: bool, **options: Any) -> None:
+    def __init__(self, *, is_end: bool, required: bool = False, **options: Any) -> None:
         self.is_end = is_end
-        super().__init__(required=False, **options)
+        super().__init__(required=required, **options)
 
     def to_internal_value(self, value: Any) -> datetime:
         try:
-            day = date.fromisoformat(value)
+            day = date.fromisoformat(value := str(value))
         except ValueError:
             # An unescaped + in a query arrives as a space.
             return super().to_internal_value(value[:11] + value[11:].replace(" ", "+"))

@@ -1,25 +1,23 @@
 from typing import Any
 
 from django import forms
-from django.db.models import BigIntegerField, Min, Q, QuerySet
-from django.db.models.functions import Cast
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account
 from billing import call_log, exports, spending
-from billing.models import Call, DailyTotal, Pending
-from billing.receipts import logged_call
+from billing.models import Call, DailyTotal
+from billing.receipts import logged_call, sold_at
 from common import keyset
-from common.days import end_of, start_of
 from common.export import for_people
 from common.limits import MAX_ID_LENGTH
 from console.forms import PeriodForm, asked_id
 from console.guard import customer_page
 from console.paging import page_of
 from pricing.models import PricedModel
-from pricing.units import LABELS
+from pricing.units import LABELS, reading_order
 
 
 class CallFilter(PeriodForm):
@@ -39,38 +37,17 @@ class CallFilter(PeriodForm):
         fields["key"].queryset = account.keys.order_by("-id")
 
     def calls(self) -> QuerySet[Call]:
-        given, (start, end) = self.cleaned_data, self.bounds()
-        alike = _given(model=given["model"], key_id=given["key"] and given["key"].pk)
-        period = _given(occurred_at__gte=start, occurred_at__lt=end)
-        calls = call_log.calls().filter(account=self.account, **alike, **period)
-        if given["search"]:
-            return calls.filter(Q(request_id=given["search"]) | Q(trace_id=given["search"]))
-        if alike:
-            return _within_days_used(calls, self.daily_totals())
-        return calls
+        start, end = self.bounds()
+        return call_log.matching(id=self.cleaned_data["search"], start=start, end=end, **self._alike())
 
     def daily_totals(self) -> QuerySet[DailyTotal]:
-        given = self.cleaned_data
-        alike = _given(model=given["model"], key_id=given["key"] and given["key"].pk)
-        days = _given(date__gte=given["start"], date__lte=given["end"])
-        return DailyTotal.objects.filter(account=self.account.pk, **alike, **days)
+        return call_log.daily_totals(
+            date__gte=self.cleaned_data["start"], date__lte=self.cleaned_data["end"], **self._alike()
+        )
 
-
-def _given(**lookups: Any) -> dict[str, Any]:
-    return {lookup: value for lookup, value in lookups.items() if value}
-
-
-def _within_days_used(calls: QuerySet[Call], totals: QuerySet[DailyTotal]) -> QuerySet[Call]:
-    """The same calls, without a walk through all that the account did before and after it used a model or key."""
-    # The queue is read first: a call that leaves it meanwhile is then in the totals.
-    queued = Pending.objects.filter(is_refund=False).aggregate(first=Min(Cast("call_ids__0", BigIntegerField())))
-    days = []
-    if queued["first"]:
-        days += [moment.date() for moment in calls.filter(pk__gte=queued["first"]).datetimes("occurred_at", "day")]
-    days += totals.dates("date", "day")
-    if not days:
-        return calls.none()
-    return calls.filter(occurred_at__gte=start_of(min(days)), occurred_at__lt=end_of(max(days)))
+    def _alike(self) -> dict[str, Any]:
+        model, key = self.cleaned_data["model"], self.cleaned_data["key"]
+        return {"account": self.account.pk, "model": model.name if model else "", "key_id": key and key.pk}
 
 
 @customer_page
@@ -94,22 +71,21 @@ def calls(request: HttpRequest, account: Account) -> HttpResponseBase:
 
 @customer_page
 def call(request: HttpRequest, account: Account) -> HttpResponse:
-    own = call_log.calls().select_related("key", "price_version").filter(account=account)
+    own = call_log.calls().select_related("key").filter(account=account)
     found = get_object_or_404(own, request_id=asked_id(request))
-    logged, definition = logged_call(found, for_customer=True), found.price_version.definition
+    logged, definition = logged_call(found, for_customer=True), sold_at(found.billed)
 
     def applied(rules: list[Any], place: int | None) -> Any:
         return None if place is None else rules[place]
 
     context = {
         "call": logged,
-        "lines": sorted(logged.lines, key=lambda line: list(LABELS).index(line.category)),
+        "lines": sorted(logged.lines, key=lambda line: reading_order(line.category)),
         "is_timed": any(line.time_multiplier != "1" for line in logged.lines),
         "key": found.key,
-        "refund": getattr(found, "refund", None),
         # The template names these by their bounds alone: their prices are the upstream's.
-        "length_rule": applied(definition.tiers or definition.segments, found.length_rule),
-        "price_window": applied(definition.time_prices, found.price_window),
-        "multiplier_window": applied(definition.time_multipliers, found.multiplier_window),
+        "length_rule": applied(definition.tiers or definition.segments, found.billed.length_rule),
+        "price_window": applied(definition.time_prices, found.billed.price_window),
+        "multiplier_window": applied(definition.time_multipliers, found.billed.multiplier_window),
     }
     return render(request, "console/call.html", context)

@@ -8,6 +8,7 @@ from django.utils import timezone
 from accounts import emails, teams
 from accounts.models import Account
 from billing import call_log, exports, reports
+from billing.balances import Standing
 from billing.models import DailyTotal
 from billing.receipts import logged_call
 from billing.spending import SPENT, runway
@@ -17,7 +18,6 @@ from console.guard import customer_page
 from pricing.memberships import present_plan
 from pricing.units import LABELS
 from sales.purchases.renewals import renewal_of
-from wallets.funds import Payer, read_funds
 from wallets.members import spending_of
 
 RECENT_CALLS = 5
@@ -25,11 +25,11 @@ RECENT_CALLS = 5
 
 @customer_page
 def overview(request: HttpRequest, account: Account) -> HttpResponse:
-    payer, today = Payer.of(account), timezone.localdate()
+    today = timezone.localdate()
     totals = DailyTotal.objects.filter(account=account.pk)
     recent = call_log.calls().filter(account=account)[:RECENT_CALLS]
     context: dict[str, Any] = {
-        "available_micro": read_funds([payer]).available(payer),
+        "available_micro": Standing(account).available_micro,
         "renewal": renewal_of(account),
         "membership": present_plan(account),
         "unconfirmed": emails.unconfirmed_address(account),

@@ -12,16 +12,21 @@ from common.errors import Invalid
 from ledger.fields import YuanField
 from pricing import below_cost, services
 from pricing.models import Membership, Plan
+from wallets.credits import MAX_GROUPS
 
 
 class PlanSerializer(StrictModel):
     name = IdField()
     groups = serializers.DictField(child=FactorField(allow_null=True), required=False)
     price = YuanField(source="price_micro", required=False, allow_null=True)
+    allowance = YuanField(source="allowance_micro", required=False, allow_null=True)
+    allowance_groups = serializers.ListField(
+        child=IdField(), required=False, allow_null=True, min_length=1, max_length=MAX_GROUPS
+    )
 
     class Meta:
         model = Plan
-        exclude = ["id", "price_micro"]
+        exclude = ["id", "price_micro", "allowance_micro"]
 
     def validate_groups(self, groups: dict[str, Any]) -> dict[str, Any]:
         return {IdField().run_validation(group): multiplier for group, multiplier in groups.items()}

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts.models import Account
+from billing.totals import count_sale
 from common import db
 from common.errors import Conflict, InsufficientBalance, Invalid, Suspended
 from common.limits import LATEST_TIME
@@ -19,14 +20,13 @@ from pricing.pricebook import Vip, vip_in_force
 from pricing.services import grant_plan
 from sales.purchases import schedule
 from sales.purchases.models import Purchase
-from wallets.funds import Payer, read_funds
+from wallets.funds import unheld_cash
 from wallets.topups import post_once
 
 
 def spendable_micro(account: Account) -> int:
     """The personal balance, less what is held for calls in flight."""
-    alone = Payer(id=account.pk, wallet_id=account.wallet_id)
-    return read_funds([alone]).available(alone)
+    return unheld_cash(account)
 
 
 def next_start(plan: Plan, memberships: list[Vip], now: datetime) -> datetime | None:
@@ -80,7 +80,8 @@ def buy(
     )
     purchase.postponed.set([vip.id for vip in postponed])
     # The customer's own reference is unique to their account alone, so the ledger gets one of ours.
-    post_once(account, Kind.PURCHASE, -price_micro, f"purchase-{purchase.pk}", actor, note=plan.name)
+    debit, _is_new = post_once(account, Kind.PURCHASE, -price_micro, f"purchase-{purchase.pk}", actor, note=plan.name)
+    count_sale(debit)
     return purchase, True
 
 

@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from billing.totals import count_sale
 from common import db
 from common.errors import Invalid
 from ledger.books import Books
@@ -39,7 +40,7 @@ def undo(purchase: Purchase, reason: str, actor: str) -> bool:
         if Renewal.objects.filter(account=account, plan=purchase.plan).exists():
             renewals.turn_off(account, actor)  # or else it would buy the plan straight back
         renewals.follow_memberships(account)
-        post_once(
+        returned, _is_new = post_once(
             account,
             Kind.PURCHASE,
             purchase.price_micro,
@@ -47,4 +48,5 @@ def undo(purchase: Purchase, reason: str, actor: str) -> bool:
             actor,
             note=purchase.plan.name,
         )
+        count_sale(returned)
     return is_new

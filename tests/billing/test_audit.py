@@ -3,33 +3,44 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
-from billing.audit import CHECKS
+from billing.audit_checks import CHECKS as BILLING_CHECKS
 from billing.tasks import nightly_audit
+from ledger.audit import CHECKS as LEDGER_CHECKS
 from ledger.models import Event
 from tests.conftest import empty_tables, without_triggers
 from tests.site import at_once
 
+CHECKS = LEDGER_CHECKS | BILLING_CHECKS
 CORRUPTIONS = [
-    "UPDATE ledger_wallet SET balance_micro = balance_micro + 1",
+    "UPDATE ledger_wallet SET owed_micro = owed_micro + 1",
     "UPDATE ledger_transfer SET system_account = 'revenue' WHERE kind = 'topup'",
+    "UPDATE ledger_credit SET amount_micro = amount_micro + 1",
+    "UPDATE ledger_credit SET lapsed_micro = 1",
+    "UPDATE ledger_credit SET top_up_id = 0",
     "UPDATE billing_call SET paid_team_micro = paid_personal_micro, paid_personal_micro = paid_team_micro",
-    "UPDATE billing_call SET multiplier = 2",
+    "UPDATE billing_call SET paid_credit_micro = 1",
+    "DELETE FROM billing_amendment",
+    "UPDATE billing_call SET cost_lines = 'call 1 0.5'",
+    "UPDATE billing_amendment SET returned_micro = returned_micro + 1",
+    "UPDATE billing_correction SET returned_micro = 1",
     "DELETE FROM ledger_event WHERE type = 'billing.overdraw'",
-    "DELETE FROM billing_refund",
     "UPDATE rebates_earning SET earned_micro = 0",
     "INSERT INTO rebates_payable VALUES ('bob', 1)",
     "UPDATE wallets_meter SET month_micro = 0",
-    "UPDATE billing_dailytotal SET per_call = NULL",
+    "UPDATE billing_dailytotal SET counters = '{}'",
     "DELETE FROM billing_sitetotal",
 ]
 
 
 @pytest.fixture
 def used(site):
-    site.ok("PATCH", "/site", {"rebate_rate": "0.1"})
-    key = site.key(site.account("alice", "2", team=site.team("acme", "1"), inviter=site.account("bob")))
+    site.ok("PATCH", "/site", {"rebate_rate": "0.1", "topup_bonuses": [{"from": "2", "amount": "0.25"}]})
+    key = site.key(site.account("alice", team=site.team("acme", "1"), inviter=site.account("bob")))
+    site.top_up("2", account="alice", bonus=True)
     site.refund(site.spend("alice", 150)["request_id"])
-    site.spend("alice", 400, key_id=key["id"])
+    site.spend("alice", 800, key_id=key["id"])
+    site.ok("PATCH", "/models/cent", {"prices": {"per_call": "0.005"}})
+    site.correct(model="cent")
     site.catch_up()
     return site
 

@@ -107,6 +107,8 @@ def test_a_statement_runs_from_its_opening_balance_to_its_closing_one(site):
     ]
     period = f"account=alice&from={quote(whole[2]['time'])}&to={quote(whole[3]['time'])}"
     assert site.ok("GET", f"/statement?{period}") == {
+        "opening_credit": "0.000000",
+        "closing_credit": "0.000000",
         "opening_balance": "4.000000",
         "closing_balance": "5.000000",
         "results": whole[2:3],

@@ -20,6 +20,12 @@ def test_a_receipt_explains_the_bill(site):
         "occurred_at": "2026-09-01T10:00:00+08:00",
         "counters": {"input_text": 3000, "output_text": 800},
         "flags": [],
+        "line": None,
+        "line_factor": "1",
+        "options": {},
+        "price_options": {},
+        "unpriced": [],
+        "paid_credit": "0.000000",
         "lines": [
             {"category": "input_text", "quantity": 3000, "unit_price": "2", "time_multiplier": "1", "amount": "0.006"},
             {"category": "output_text", "quantity": 800, "unit_price": "8", "time_multiplier": "1", "amount": "0.0064"},

@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from accounts.logins import use_password
 from billing.audit import audit
-from billing.models import Call, ParkedCall, Pending, Refund
+from billing.models import Amendment, Call, ParkedCall, Pending
 from billing.requests import SettleRequest
 from billing.settlement import settle_many
 from ledger.models import OVERDRAW, Event, Kind, Transfer
@@ -21,7 +21,7 @@ def test_the_demo_fills_a_month_of_sound_books_once_and_prints_a_login_that_work
     assert {event.account for event in Event.objects.filter(type=OVERDRAW)} == {"frank"}
     assert Call.objects.filter(flags="estimated").exists()
     assert Transfer.objects.filter(kind=Kind.REBATE).exists()
-    assert (Refund.objects.count(), ParkedCall.objects.count(), Pending.objects.count()) == (1, 1, 0)
+    assert (Amendment.objects.count(), ParkedCall.objects.count(), Pending.objects.count()) == (1, 1, 0)
     assert [finding.rule for finding in audit() if finding.faults] == []
 
     usage = {"prompt_tokens": 3000, "completion_tokens": 800}

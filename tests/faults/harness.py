@@ -73,13 +73,14 @@ class Harness:
 
             # By way of the transfers, so that a call which was charged twice shows.
             moved = """
-                SELECT request_id, abs(coalesce(sum(amount_micro), 0)) FROM billing_call call {}
-                LEFT JOIN ledger_transfer transfer ON transfer.call_id = call.id AND kind = '{}'
+                SELECT request_id, abs(coalesce(sum(amount_micro + coalesce(credit_micro, 0)), 0))
+                FROM billing_call call {}
+                LEFT JOIN ledger_transfer transfer ON transfer.call_id = call.id AND transfer.kind = '{}'
                 WHERE request_id LIKE %s GROUP BY 1
             """
             charged = {request_id: receipt["charged"] for request_id, (_, receipt) in load.receipts.items()}
             assert amounts(moved.format("", "charge")) == told(charged)
-            refunded = moved.format("JOIN billing_refund refund ON refund.call_id = call.id", "refund")
+            refunded = moved.format("JOIN billing_amendment refund ON refund.call_id = call.id", "refund")
             assert amounts(refunded) == told(load.refunds)
             assert amounts("SELECT reference, amount_micro FROM ledger_transfer WHERE reference LIKE %s") == told(
                 load.topups

@@ -16,7 +16,7 @@ from tests.upgrade.released import BACKUP, RECORD, SETTINGS, ask
 RELEASED = json.loads(RECORD.read_text("utf-8"))
 TOKENS = RELEASED["tokens"]
 # A right whose model has a new name since, by its old name.
-RENAMED_RIGHTS = {}
+RENAMED_RIGHTS = {"add_refund": "add_amendment", "view_refund": "view_amendment"}
 # A right counts only under the label that its model has today.
 PRINT_RIGHTS = """
 import json

@@ -4,11 +4,11 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from rich.progress import track
 
-from billing import totals
+from billing import recounting, totals
 
 
 class Command(BaseCommand):
-    help = "Work the daily totals out again from the calls. Safe while the service runs."
+    help = "Work the daily totals out again and, with no --to, the caps' counters. Safe while the service runs."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--from", dest="first", type=date.fromisoformat, default=date.min, help="first day")
@@ -21,4 +21,7 @@ class Command(BaseCommand):
         for day in track(days, "Rebuilding", transient=True):
             totals.rebuild(day)
         totals.catch_up()
+        if last == date.max:
+            for account in track(recounting.accounts_with_meters(), "Recounting caps", transient=True):
+                recounting.recount(account)
         self.stdout.write(f"Rebuilt {len(days)} days.")

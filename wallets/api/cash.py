@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -10,7 +11,7 @@ from common.api.serializers import IdField, NoteField, Strict, TimeField
 from common.api.views import View
 from ledger.fields import YuanField
 from ledger.models import Transfer
-from wallets import topups
+from wallets import payouts, topups
 
 
 class _PostingSerializer(Strict):
@@ -25,6 +26,17 @@ class _PostingSerializer(Strict):
 
 class TopUpSerializer(_PostingSerializer):
     note = NoteField(required=False, allow_blank=True)
+    bonus = serializers.BooleanField(default=False, write_only=True, help_text="It earns the site's top-up bonus")
+    on_credit = serializers.BooleanField(default=False, help_text="An advance: the owner owes it until it is repaid")
+
+
+class RepaymentSerializer(_PostingSerializer):
+    note = NoteField(required=False, allow_blank=True)
+
+
+class PayoutSerializer(_PostingSerializer):
+    note = NoteField()
+    order = IdField(required=False, write_only=True, help_text="The number of the payment order that it returns")
 
 
 class AdjustmentSerializer(_PostingSerializer):
@@ -36,7 +48,12 @@ class _PostOnce(View):
         body = self.body()
         named: dict[str, Any] = {name: body.pop(name, None) for name in ("account", "team")}
         transfer, is_new = service(find_owner(*named.values()), actor=self.caller.actor, **body)
-        return self.answer(vars(transfer) | named | {"reason": transfer.note}, 201 if is_new else 200)
+        as_sent = {
+            "amount_micro": body["amount_micro"],
+            "reason": transfer.note,
+            "on_credit": bool(transfer.owed_micro),
+        }
+        return self.answer(vars(transfer) | named | as_sent, 201 if is_new else 200)
 
 
 class TopUps(_PostOnce):
@@ -55,3 +72,21 @@ class Adjustments(_PostOnce):
     def post(self, request: Request) -> Response:
         """Correct a balance up, or with a negative amount down as far as zero."""
         return self.post_with(topups.adjust)
+
+
+class Repayments(_PostOnce):
+    serializer_class = RepaymentSerializer
+
+    @extend_schema(responses={200: RepaymentSerializer, 201: RepaymentSerializer})
+    def post(self, request: Request) -> Response:
+        """Lower what an owner owes for advances. The balance stays as it is."""
+        return self.post_with(topups.repay)
+
+
+class Payouts(_PostOnce):
+    serializer_class = PayoutSerializer
+
+    @extend_schema(responses={200: PayoutSerializer, 201: PayoutSerializer})
+    def post(self, request: Request) -> Response:
+        """Record cash that was returned to a customer. The bonuses of the top-ups that it undoes end."""
+        return self.post_with(payouts.pay_out)

@@ -1,0 +1,114 @@
+"""Cash returned to a customer."""
+
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Sum
+from django.utils.translation import gettext as _
+
+from accounts.models import Owner
+from common.errors import InsufficientBalance, Invalid
+from ledger.books import Books
+from ledger.models import Credit, Kind, Transfer, Wallet
+from ledger.money import format_yuan
+from wallets import credits
+from wallets.funds import unheld_cash
+from wallets.models import ReturnedTopUp
+from wallets.topups import post_once
+
+VIA_BONUS = "bonus"
+
+
+class Effect(NamedTuple):
+    """What a payout of some amount would do."""
+
+    bonuses: list[Credit]  # that it ends
+    spent_bonus_micro: int  # is taken from cash as well
+    payable_micro: int  # the most that may be paid out, if these bonuses end
+
+
+@transaction.atomic
+def pay_out(
+    owner: Owner, amount_micro: int, reference: str, actor: str, *, note: str, order: str = ""
+) -> tuple[Transfer, bool]:
+    """Answers the transfer and whether it is new. `order` is the number of the online payment that it returns."""
+    if amount_micro <= 0:
+        raise Invalid(_("A payout must be above zero."), "amount")
+    Books([owner.wallet_id])  # from here on, nothing of this wallet's can change
+    if Transfer.objects.filter(kind=Kind.PAYOUT, via="", reference=reference).exclude(reference="").exists():
+        return post_once(owner, Kind.PAYOUT, -amount_micro, reference, actor, note=note)
+    top_up_id = _top_up_of(owner, order, amount_micro) if order else None
+    effect = effect_of(owner, amount_micro, top_up_id)
+    if amount_micro > effect.payable_micro:
+        message = _(
+            "At most %s yuan can be paid out: the cash that is not held, owed or needed to cover a spent bonus."
+        )
+        raise InsufficientBalance(message % format_yuan(effect.payable_micro), "amount")
+    reason = _("The top-up that earned this bonus was paid back.")
+    for bonus in effect.bonuses:
+        credits.end(bonus, reason, actor)
+        if bonus.spent_micro:
+            post_once(
+                owner, Kind.ADJUSTMENT, -bonus.spent_micro, f"bonus-{bonus.pk}", actor, note=reason, via=VIA_BONUS
+            )
+    payout, is_new = post_once(owner, Kind.PAYOUT, -amount_micro, reference, actor, note=note)
+    if top_up_id:
+        ReturnedTopUp.objects.create(payout_id=payout.pk, top_up_id=top_up_id)
+    return payout, is_new
+
+
+def effect_of(owner: Owner, amount_micro: int, top_up_id: int | None = None) -> Effect:
+    reached = _undo(_standing_payments(owner.wallet_id), amount_micro, top_up_id)
+    # A bonus that an operator has voided is still taken back; one that an earlier payout reached is not taken twice.
+    taken_back = Transfer.objects.filter(kind=Kind.ADJUSTMENT, via=VIA_BONUS).exclude(reference="")
+    earned = {
+        f"bonus-{bonus.pk}": bonus for bonus in Credit.objects.filter(wallet=owner.wallet_id, top_up_id__in=reached)
+    }
+    for reference in taken_back.filter(reference__in=earned).values_list("reference", flat=True):
+        del earned[reference]
+    bonuses = list(earned.values())
+    spent = sum(bonus.spent_micro for bonus in bonuses)
+    cash = unheld_cash(owner, without={bonus.pk for bonus in bonuses})
+    owed = Wallet.objects.get(pk=owner.wallet_id).owed_micro
+    return Effect(bonuses, spent, max(cash - owed - spent, 0))
+
+
+def _top_up_of(owner: Owner, order: str, amount_micro: int) -> int:
+    paid = Transfer.objects.filter(kind=Kind.TOPUP, wallet=owner.wallet_id, reference=order, system_account="cash")
+    top_up = paid.exclude(via="").first()
+    if top_up is None:
+        raise Invalid(_("No paid order of this wallet has that number."), "order")
+    earlier = Transfer.objects.filter(pk__in=ReturnedTopUp.objects.filter(top_up_id=top_up.pk).values("payout_id"))
+    left = top_up.amount_micro + earlier.aggregate(micro=Sum("amount_micro", default=0))["micro"]
+    if amount_micro > left:
+        raise Invalid(_("Only %s yuan of that order has not been returned.") % format_yuan(left), "amount")
+    return top_up.pk
+
+
+def _standing_payments(wallet_id: int) -> dict[int, int]:
+    """What earlier payouts have left of each payment, oldest first. An advance is paid in when it is repaid."""
+    history = Transfer.objects.filter(wallet=wallet_id, kind__in=[Kind.TOPUP, Kind.REPAYMENT, Kind.PAYOUT]).order_by(
+        "id"
+    )
+    named = dict(ReturnedTopUp.objects.filter(payout_id__in=history.values("pk")).values_list("payout_id", "top_up_id"))
+    standing: dict[int, int] = {}
+    for transfer in history:
+        if transfer.kind == Kind.PAYOUT:
+            _undo(standing, -transfer.amount_micro, named.get(transfer.pk))
+        elif paid_in := transfer.amount_micro - (transfer.owed_micro or 0):
+            standing[transfer.pk] = paid_in
+    return standing
+
+
+def _undo(standing: dict[int, int], micro: int, first: int | None) -> list[int]:
+    """Take `micro` off the payments, `first` and then the newest, and say which it reached."""
+    reached = []
+    while micro and standing:
+        top_up_id = first if first in standing else next(reversed(standing))
+        undone = min(micro, standing[top_up_id])
+        micro -= undone
+        standing[top_up_id] -= undone
+        if not standing[top_up_id]:
+            del standing[top_up_id]
+        reached.append(top_up_id)
+    return reached
