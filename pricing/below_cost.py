@@ -8,9 +8,10 @@ further below it. `rehearse` gives the same sentences and saves nothing.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from math import floor
+from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -30,9 +31,9 @@ def watch(models: Collection[str] | None = None, accounts: Collection[str] | Non
     warnings += _sentences(before, losses_by_party(models, accounts))
 
 
-def watch_account(account: str, changed: Collection[str]) -> AbstractContextManager[list[str]]:
-    """As `watch`, for a change to these fields of one account. Most such changes touch no price, and cost nothing."""
-    return watch(accounts=[account]) if "discount" in changed else nullcontext([])
+def watch_account(account: str, changes: Mapping[str, Any]) -> AbstractContextManager[list[str]]:
+    """As `watch`, for changes to one account. Most such changes touch no price, and cost nothing."""
+    return watch(accounts=[account]) if changes.get("discount", 1) < 1 else nullcontext([])
 
 
 def rehearse(

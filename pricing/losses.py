@@ -18,7 +18,7 @@ from common.errors import NoExchangeRate
 from pricing import schedule
 from pricing.definition import Definition
 from pricing.definition.lengths import Lengths
-from pricing.models import Deal, Membership, Plan, PricedModel
+from pricing.models import Deal, Membership, Plan, PriceVersion
 from pricing.options import Options, tests_of
 from pricing.pricebook import Buyer, Offer, Vip
 from pricing.quote import Supply
@@ -141,15 +141,17 @@ class _Survey:
 
     def _alike(self, names: Collection[str] | None) -> list[_Alike]:
         """A site may have thousands of models, but few ways of marking them up."""
-        models = PricedModel.objects.prefetch_related("versions")
+        stored = PriceVersion.objects.all() if names is None else PriceVersion.objects.filter(model__name__in=names)
+        by_model: dict[tuple[int, str], list[Any]] = defaultdict(list)
+        for version in stored.values_list("model", "model__name", "effective_from", "fields", named=True):
+            by_model[version[:2]].append(version)
         with_deals = {deal.model_id for deal in self._deals}
         alike: dict[Any, list[str]] = defaultdict(list)
-        for model in models if names is None else models.filter(name__in=names):
-            versions = list(model.versions.all())
+        for (model_id, name), versions in by_model.items():
             later = schedule.starting_after(versions, self._now)
             marks = tuple(_mark_up(version.fields) for version in [schedule.in_force(versions, self._now), *later])
             changes_at = tuple(version.effective_from for version in later)
-            alike[changes_at, marks, model.pk in with_deals and model.pk].append(model.name)
+            alike[changes_at, marks, model_id in with_deals and model_id].append(name)
         return [_Alike(names, list(changes_at)) for (changes_at, *_rest), names in alike.items()]
 
 
