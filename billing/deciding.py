@@ -14,7 +14,7 @@ from billing.receipts import Settled
 from billing.requests import SettleRequest
 from billing.rows import CallRow, ParkedRow, bill_columns
 from common import json
-from common.errors import AwaitsPrice, Conflict, Refusal, Unavailable
+from common.errors import AwaitsPrice, Conflict, Refusal, Unavailable, UnknownModel
 from ledger.events import EventRow
 from ledger.models import OVERDRAW
 from pricing.pricebook import Priced
@@ -43,6 +43,7 @@ class Locked(msgspec.Struct):
     funds: Snapshot
     settled: dict[str, Settled]  # by request id
     parked_for: dict[str, str]  # the account of each parked request id
+    written_off: set[str]  # request ids
     new_ids: list[int]
 
 
@@ -55,12 +56,14 @@ class Decision(msgspec.Struct):
     unparked: list[str] = []
 
 
-def draft(call: SettleRequest, callers: Callers) -> Draft:
+def draft(call: SettleRequest, callers: Callers, as_model: str | None = None) -> Draft:
+    """`as_model` changes the bill and not the fingerprint, so the gateway's resend of the call is still a replay."""
     made = Draft(call, call.fingerprint())
+    billed = replace(call, model=as_model) if as_model else call
     try:
         customer = callers.customer(call.account)
         made.payer = callers.payer(customer, call.request_id)
-        made.priced = callers.price(call, customer, made.payer, call.request_id)
+        made.priced = callers.price(billed, customer, made.payer, call.request_id)
         made.row = _unpaid_row(call, made.fingerprint, customer, made.payer, made.priced, callers)
     except AwaitsPrice as refusal:
         made.refusal = refusal
@@ -82,6 +85,9 @@ def decide(drafts: Sequence[Draft], locked: Locked) -> Decision:
             outcome = _replay(settled[request_id], each.fingerprint)
         elif parked_for.get(request_id, account) != account:
             outcome = Conflict("Another account's call is parked under this `request_id`.", "request_id")
+        elif request_id in locked.written_off:
+            # The code of a parked call, which gateways take as "kept: do not send it again".
+            outcome = UnknownModel("This call had no price and was written off. It is never charged.", "request_id")
         elif not (each.payer and each.priced and each.row):
             outcome = each.refusal or Unavailable()
             if each.parked:

@@ -30,22 +30,21 @@ from wallets.payers import wallets_of
 overdraw_logger = logging.getLogger(OVERDRAW)
 
 SETTLED = db.Lookup(db.Value, "SELECT request_id AS value FROM billing_call WHERE request_id = ANY(%s::text[])")
+WRITTEN_OFF = db.Lookup(
+    db.Value,
+    "SELECT request_id AS value FROM billing_parkedcall"
+    " WHERE request_id = ANY(%s::text[]) AND written_off_at IS NOT NULL",
+)
 _REPLAYED = {"Idempotent-Replayed": "true"}
 _WAS_EMPTY = InsufficientBalance("The balance is used up. Top up to go on.").problem
 
 
-def settle_many(calls: Sequence[SettleRequest]) -> list[Answer]:
+def settle_many(calls: Sequence[SettleRequest], as_model: str | None = None) -> list[Answer]:
     """Settle calls in the order given, in one transaction. Every answer is true by the time it is returned.
 
     Bills are worked out before the wallets are locked, and receipts after they are let go.
     """
-    callers = Callers(
-        {call.account for call in calls},
-        key_ids={call.key_id for call in calls if call.key_id},
-        request_ids={call.request_id for call in calls},
-    )
-    callers.load_deals({call.channel for call in calls})
-    drafts = [deciding.draft(call, callers) for call in calls]
+    callers, drafts = draft_many(calls, as_model)
 
     def settle(books: Books) -> Decision:
         locked = _load(books, drafts, callers)
@@ -59,17 +58,27 @@ def settle_many(calls: Sequence[SettleRequest]) -> list[Answer]:
     return list(map(_answer, calls, decision.outcomes))
 
 
+def draft_many(calls: Sequence[SettleRequest], as_model: str | None = None) -> tuple[Callers, list[Draft]]:
+    callers = Callers(
+        {call.account for call in calls},
+        key_ids={call.key_id for call in calls if call.key_id},
+        request_ids={call.request_id for call in calls},
+    )
+    callers.load_deals({call.channel for call in calls})
+    return callers, [deciding.draft(call, callers, as_model) for call in calls]
+
+
 def _load(books: Books, drafts: Sequence[Draft], callers: Callers) -> Locked:
     request_ids = {draft.call.request_id for draft in drafts}
     payers = [draft.payer for draft in drafts if draft.payer]
-    funds, (known, new_ids) = snapshots.read_locked(
-        books, payers, callers.keys, request_ids, SETTLED(request_ids), db.new_ids("billing_call", len(request_ids))
-    )
+    selects = SETTLED(request_ids), WRITTEN_OFF(callers.parked.keys()), db.new_ids("billing_call", len(request_ids))
+    funds, (known, written_off, new_ids) = snapshots.read_locked(books, payers, callers.keys, request_ids, *selects)
     earlier = Call.objects.filter(request_id__in=[row.value for row in known]).select_related("model") if known else []
     return Locked(
         funds=funds,
         settled={call.request_id: stored(call, call) for call in earlier},
         parked_for={request_id: call.account_id for request_id, call in callers.parked.items()},
+        written_off={row.value for row in written_off},
         new_ids=[row.value for row in new_ids],
     )
 

@@ -55,6 +55,7 @@ urlpatterns = [
     path("trace/<path:trace_id>/billing", calls.TraceBilling.as_view()),
     path("parked-calls", parked.ParkedCalls.as_view()),
     path("parked-calls/settle", parked.ParkedSettlement.as_view()),
+    path("parked-calls/write-off", parked.ParkedWriteOff.as_view()),
     path("events", ledger.Events.as_view()),
     path("events.csv", reports.EventsCsv.as_view()),
     path("events/totals", ledger.EventTotals.as_view()),

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from backoffice.base import count_up_to, url_of
 from backoffice.calls.overdraws import overdraws
 from backoffice.calls.reports import first_day
-from billing import call_log
+from billing import call_log, parked
 from billing.audit import AUDIT_FAILED
 from billing.models import Call, DailyTotal, ParkedCall, Pending
 from billing.reports import report
@@ -47,7 +47,7 @@ def concerns() -> Iterator[Concern]:
         _("An upstream refuses the site's key or balance"), refusals, url_of(Event, type=CHANNEL_REFUSED)
     )
     yield from _counted(_("Overdraws to review"), overdraws().filter(reviewed_at=None), url_of(Event, page="overdraws"))
-    yield from _counted(_("Parked calls"), ParkedCall.objects.all(), url_of(ParkedCall))
+    yield from _counted(_("Parked calls"), parked.waiting(), url_of(ParkedCall))
     yield from _counted(_("Payments that do not match their order"), mismatched, url_of(Order, state="mismatched"))
     yield from _counted(_("Refunds to review"), refunded, url_of(Order, state="refund_to_review"))
     flags = {"unpriced_web_search": _("Calls with unpriced searches"), "no_usage": _("Calls with no usage")}

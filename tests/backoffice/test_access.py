@@ -19,6 +19,7 @@ MAY = {
     "finance": """
         event.review account.add account.topup account.adjust account.edit account.team account.suspend account.resume
         team.add team.topup team.adjust team.edit apikey.edit apikey.revoke call.refund parkedcall.settle
+        parkedcall.remodel parkedcall.write_off
         event.review_all team.member
     """,
     "pricing": """
