@@ -141,8 +141,8 @@ def _moved_buyers(prefix: str) -> dict[str, Buyer]:
     moved = MovedUser.objects.filter(prefix=prefix)
     memberships = defaultdict(list)
     held = Membership.objects.filter(account__in=moved.values("account"))
-    for account, *vip in held.values_list("account", "id", "plan", "starts_at", "ends_at"):
-        memberships[account].append(Vip(*vip))
+    for account, id, plan_id, starts_at, ends_at in held.values_list("account", "id", "plan", "starts_at", "ends_at"):
+        memberships[account].append(Vip(id, plan_id, starts_at, ends_at))
     accounts = moved.values_list("old_id", "account", "account__team", "account__discount")
     return {
         str(old_id): Buyer(account, team, discount, memberships.get(account))
