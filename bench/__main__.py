@@ -9,6 +9,7 @@ SUITES = {
     "scale": "rates, pages, size and a million-row export with 5 million calls stored (about 15 minutes)",
     "isolation": "settles beside exports and a flood of bad keys (about 2 minutes)",
     "soak": "memory and lag over 10 minutes at the top rate",
+    "new_api_log": "compare_new_api on a million generated rows (about a minute)",
     "faults": "crashes and outages under load",
 }
 

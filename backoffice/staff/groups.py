@@ -33,6 +33,7 @@ GROUPS = {
     "pricing": f"""
         {_READ_PRICES} pricing.add_pricedmodel pricing.change_pricedmodel pricing.add_plan pricing.change_plan
         pricing.add_membership pricing.change_membership pricing.add_exchangerate accounts.change_site
+        imports.view_pricefile imports.add_pricefile
     """.split(),
 }
 
