@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 
 from accounts.emails import accounts_at
 from accounts.models import Account, Login, SignInLink, new_stamp
+from accounts.owners import require_open
 from accounts.throttle import attempts
 from accounts.tokens import hashed
 from common import db
@@ -39,6 +40,7 @@ class Link(NamedTuple):
 @transaction.atomic
 def create_link(account: Account, actor: str, *, seconds: int = LINK_SECONDS, reset: bool = False) -> Link:
     """A link that signs in once. `reset` first ends the account's password, sessions and earlier links."""
+    require_open(account)
     if reset:
         _replace_login(account, "", "login.reset", actor)
     SignInLink.objects.filter(expires_at__lte=Now()).delete()

@@ -37,7 +37,7 @@ def invite(team: Team, invitee_id: str, actor: str, *, cap_micro: int | None, ca
     """The cap holds from the moment of joining. Inviting again replaces the first invitation."""
     attempts.count(f"invitations {team.pk}", INVITATIONS_A_WINDOW)
     _require_active_owner(team.pk)
-    invitee = Account.objects.filter(pk=invitee_id).first()
+    invitee = Account.objects.filter(pk=invitee_id, closed_at=None).first()
     if invitee is None:
         raise Invalid(_("No account has this id."), "invitee")
     if invitee.team_id == team.pk:

@@ -4,6 +4,7 @@ from console.guard import no_such_page
 from console.views import (
     calls,
     catalogue,
+    closing,
     invitations,
     keys,
     logo,
@@ -47,6 +48,7 @@ pages: list[URLPattern | URLResolver] = [
     path("invitations", invitations.invitations, name="invitations"),
     path("settings", settings.settings, name="settings"),
     path("settings/pay-from", settings.pay_from, name="pay_from"),
+    path("settings/close", closing.close, name="close"),
     path("settings/send-link", mailed.send_again, name="send_again"),
     path("topup", topup.top_up, name="topup"),
     path("topup/<slug:number>", topup.order, name="order"),

@@ -5,6 +5,7 @@ from django.db import transaction
 
 from accounts import emails, logins
 from accounts.models import Account, Login, customer_actor
+from customers import gifts
 from notices import letters
 from notices.models import Purpose
 
@@ -24,12 +25,14 @@ def change_address(account: Account, address: str, client: str) -> bool:
 
 
 @transaction.atomic
-def confirm_address(encoded_id: str, token: str) -> None:
+def confirm_address(encoded_id: str, token: str) -> int:
+    """Answers the sign-up gift that it brought, if any."""
     login = emails.ConfirmationLinks().login(encoded_id, token, lock=True)
     former = emails.confirmed_address(login.account)
     account = emails.confirm(login, customer_actor(login.pk))
     if former:
         letters.queue(Purpose.MOVED, former, account)
+    return gifts.give(account)
 
 
 def ask_for_reset(address: str, client: str) -> None:

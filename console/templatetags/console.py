@@ -11,9 +11,10 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from accounts.logo import logo_version
-from accounts.models import Site
+from accounts.models import Account, Site
 from billing.answers import LoggedCall
 from common.decimals import EXACT
+from customers import gifts
 from ledger.money import MICRO, plain
 from ledger.templatetags.money import money, yuan
 from pricing.definition import Segment, Tier, Variant
@@ -126,6 +127,11 @@ def _bounds(rule: Tier | Variant) -> list[str]:
 @register.simple_tag
 def sends_email() -> bool:
     return settings.EMAIL_IS_SET_UP
+
+
+@register.simple_tag
+def awaited_gift(account: Account) -> int:
+    return gifts.awaited_micro(account)
 
 
 @register.simple_tag

@@ -14,6 +14,7 @@ from common.errors import NotFound, Refusal
 from console.forms import Form, NewPasswordForm, email_field, posted
 from console.guard import customer_page, public_page, start_session
 from customers import addresses
+from ledger.templatetags.money import yuan
 
 
 class ForgottenForm(Form):
@@ -57,8 +58,10 @@ def confirm_email(request: HttpRequest, account: Account | None, encoded_id: str
         return render(request, "console/dead_link.html", status=404)
     if form.is_valid():
         with form.showing_refusals():
-            addresses.confirm_address(encoded_id, token)
+            gift_micro = addresses.confirm_address(encoded_id, token)
             messages.success(request, _("Your email address is confirmed."))
+            if gift_micro:
+                messages.success(request, _("Your sign-up gift of %s has arrived.") % yuan(gift_micro))
             return redirect("console:overview")
     context = {"form": form, "account_id": login.pk, "address": login.unconfirmed_email}
     return render(request, "console/confirm_email.html", context)
