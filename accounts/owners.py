@@ -37,6 +37,11 @@ def find_owner(account_id: str | None, team_id: str | None) -> Owner:
     raise Invalid(_("Name either an account or a team."), "account")
 
 
+def require_open(account: Account) -> None:
+    if account.closed_at:
+        raise Conflict(_("This account is closed."))
+
+
 def create_account(id: str, actor: str, **fields: Any) -> Account:
     """`fields` are those of `update_account`."""
     [account] = create_accounts({id: fields}, actor)
@@ -64,6 +69,7 @@ def update_account(account_id: str, actor: str, **changes: Any) -> Account:
     if changes.get("inviter_id"):
         db.advisory_lock("set an inviter")  # two changes, each harmless alone, could close a cycle together
     account = _find(Account, account_id, "account", lock=True)
+    require_open(account)
     _check_team(changes)
     _check_inviter(account, changes)
     if account.team_id and changes.get("team_id", account.team_id) != account.team_id:

@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Account, ApiKey, Token
+from accounts.owners import require_open
 from common.credentials import CUSTOMER, Credential
 from common.errors import Conflict, Invalid
 from ledger import events
@@ -93,6 +94,7 @@ def revoke_token(token: Token, actor: str) -> None:
 
 def create_key(account: Account, actor: str, **fields: Any) -> tuple[ApiKey, str]:
     """A new key and its secret, which cannot be had again."""
+    require_open(account)
     _check_expiry(fields.get("expires_at"))
     secret = KEY_PREFIX + secrets.token_hex(24)
     [key] = create_keys([NewKey(account.pk, secret, fields)], actor)

@@ -40,7 +40,7 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
     ],
     _("Notices"): [
         (_("Balance alerts"), "notifications", "notices.alert"),
-        (_("Alert emails"), "mail", "notices.email"),
+        (_("Sent emails"), "mail", "notices.email"),
         (_("Webhooks"), "webhook", "notices.webhook"),
         (_("Webhook deliveries"), "send", "notices.delivery"),
     ],

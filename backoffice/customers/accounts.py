@@ -6,12 +6,14 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext
 
 from accounts import owners
 from accounts.models import Account, PayFrom, Period
 from backoffice.base import ActionPage, Column, EditPage, Figure, Figures, FilterForm, ReadOnlyAdmin, badge
 from backoffice.base.columns import account_column, team_column
 from backoffice.calls.log import latest_calls
+from backoffice.customers.closing import CloseAccount
 from backoffice.customers.console_access import SignInLink
 from backoffice.customers.keys import AddKey, keys_of
 from backoffice.customers.owners import BALANCE, Adjust, TopUp, cap_text, latest_events
@@ -25,9 +27,14 @@ from ledger.forms import YuanField
 from ledger.templatetags.money import yuan
 from wallets.meters import member_meter
 
-STATE = Column(
-    _("state"), lambda account: badge(_("Suspended"), "bad") if account.suspended else badge(_("Active"), "good")
-)
+
+def _state(account: Account) -> str:
+    if account.closed_at:
+        return badge(pgettext("account", "Closed"))
+    return badge(_("Suspended"), "bad") if account.suspended else badge(_("Active"), "good")
+
+
+STATE = Column(_("state"), _state)
 TEAM_CAP = Column(
     _("cap on the team wallet"), lambda account: cap_text(account.team_cap_micro, account.get_team_cap_period_display())
 )
@@ -98,6 +105,10 @@ class EditAccount(EditPage):
     permission = "accounts.change_account"
     form_class: Any = AccountForm
 
+    @classmethod
+    def suits(cls, account: Account) -> bool:
+        return not account.closed_at
+
     def save(self, **changes: Any) -> None:
         owners.update_account(self.row.pk, self.actor, **changes)
 
@@ -129,7 +140,7 @@ class Suspend(ActionPage):
 
     @classmethod
     def suits(cls, account: Account) -> bool:
-        return account.suspended != cls.suspended
+        return account.suspended != cls.suspended and not account.closed_at
 
     def perform(self, form: forms.Form) -> Any:
         owners.update_account(self.row.pk, self.actor, suspended=self.suspended)
@@ -159,6 +170,7 @@ class AccountAdmin(ReadOnlyAdmin):
         GrantPlan,
         SetDiscount,
         StatementPage,
+        CloseAccount,
     ]
     panels = [keys_of, memberships_of, invitees_of, latest_calls, latest_events]
     columns = ["id", "name", BALANCE, team_column(), "discount", STATE, "created_at"]

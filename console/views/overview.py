@@ -25,11 +25,11 @@ RECENT_CALLS = 5
 
 @customer_page
 def overview(request: HttpRequest, account: Account) -> HttpResponse:
-    today = timezone.localdate()
+    standing, now, today = Standing(account), timezone.now(), timezone.localdate()
     totals = DailyTotal.objects.filter(account=account.pk)
     recent = call_log.calls().filter(account=account)[:RECENT_CALLS]
     context: dict[str, Any] = {
-        "available_micro": Standing(account).available_micro,
+        "available_micro": standing.available_micro,
         "renewal": renewal_of(account),
         "membership": present_plan(account),
         "unconfirmed": emails.unconfirmed_address(account),
@@ -40,9 +40,9 @@ def overview(request: HttpRequest, account: Account) -> HttpResponse:
         "chart": charts.chart(totals, "model__name", SPENT, charts.days_asked(request)),
         "calls": [logged_call(call, for_customer=True) for call in recent],
     }
-    context["runway"] = runway(account, account.wallet.balance_micro, timezone.now())
+    context["runway"] = runway(account, account.wallet.balance_micro + standing.credit_micro(), now)
     if team := account.team:
-        context["team_runway"] = runway(team, team.wallet.balance_micro, timezone.now())
+        context["team_runway"] = runway(team, team.wallet.balance_micro + standing.credit_micro(team.wallet_id), now)
         [context["own_spending"]] = spending_of(team, [account])
     return render(request, "console/overview.html", context)
 

@@ -73,3 +73,5 @@ def test_the_overview_takes_a_newcomers_first_day_as_a_whole_one(site, alice):
     site.catch_up()
 
     assert "Enough for about 4 days · lately ¥20.00 a day" in text(alice.get("/console/"))
+    site.ok("POST", "/credits", {"account": "alice", "amount": "40", "reference": "gift"})
+    assert "Enough for about 6 days" in text(alice.get("/console/"))

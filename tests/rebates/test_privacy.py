@@ -16,6 +16,21 @@ def site(site):
     return site
 
 
+def test_a_teams_owner_learns_nothing_of_a_member_who_is_their_only_invitee(site):
+    key, boss = site.key("boss")["key"], signed_in("boss")
+    site.account("alice", "10", team="studio", inviter="boss")
+
+    def all_that_boss_sees():
+        answers = [site.ok("GET", path, token=key) for path in ("/me", "/rebates", "/invitation", "/statement")]
+        return answers, [text(boss.get(f"/console/{path}")) for path in ("", "invitations", "statement", "team")]
+
+    before = all_that_boss_sees()
+    assert site.spend("alice", 738)["paid"]["personal"] == "7.380000"
+    site.catch_up()
+
+    assert all_that_boss_sees() == before
+
+
 def test_a_teammate_has_no_amount_in_the_inviters_list_or_total(site):
     site.spend(site.account("alice", "10", team="studio", inviter="colleague"), 738)
     site.spend(site.account("outsider", "10", inviter="colleague"), 200)
