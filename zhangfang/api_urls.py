@@ -4,6 +4,7 @@ from django.urls import path
 
 from accounts.api import keys, links
 from billing.api import calls, corrections, me, owners, parked, reports
+from customers import api as customers
 from ledger import api as ledger
 from notices.api import alerts, webhooks
 from pricing import site_api
@@ -18,6 +19,7 @@ from wallets.api import cash, credits
 urlpatterns = [
     path("accounts", owners.Accounts.as_view()),
     path("accounts/<path:account>/keys", keys.AccountKeys.as_view()),
+    path("accounts/<path:pk>/close", customers.AccountClosing.as_view()),
     path("accounts/<path:pk>", owners.OneAccount.as_view()),
     path("teams", owners.Teams.as_view()),
     path("teams/<path:pk>", owners.OneTeam.as_view()),
