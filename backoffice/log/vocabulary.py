@@ -14,6 +14,7 @@ from upstreams.models import Channel
 EVENT_TYPES: dict[str, Any] = {
     OVERDRAW: _("Overdraw"),
     "account.changed": _("Account changed"),
+    "account.closed": _("Account closed"),
     "account.created": _("Account created"),
     "alert.changed": _("Balance alert changed"),
     "audit.failed": _("Audit failed"),
@@ -52,6 +53,7 @@ EVENT_TYPES: dict[str, Any] = {
     "price.cancelled": _("Scheduled price change cancelled"),
     "price.changed": _("Price changed"),
     "site.changed": _("Site settings changed"),
+    "site.logo_changed": _("Logo changed"),
     "staff.changed": _("Staff changed"),
     "staff.unlocked": _("Login unlocked"),
     "team.changed": _("Team changed"),
