@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from backoffice.base import url_of
 
@@ -32,10 +33,13 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
     _("Pricing"): [
         (_("Models and prices"), "sell", "pricing.pricedmodel"),
         (_("Channels"), "alt_route", "upstreams.channel"),
+        (_("Deals"), "handshake", "pricing.deal"),
+        (pgettext_lazy("service", "Lines"), "alt_route", "pricing.serviceline"),
         (_("VIP plans"), "workspace_premium", "pricing.plan"),
         (_("VIP memberships"), "badge", "pricing.membership"),
         (_("Plan purchases"), "shopping_bag", "purchases.purchase"),
         (_("Exchange rates"), "currency_exchange", "pricing.exchangerate"),
+        (_("Holidays"), "event", "pricing.holiday"),
         (_("Site settings"), "tune", "accounts.site"),
     ],
     _("Notices"): [

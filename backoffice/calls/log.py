@@ -154,6 +154,8 @@ class CallAdmin(ReadOnlyAdmin):
         yield from bill_blocks(
             listed, quote, billed.usd_cny, billed.plan, deal=deal, cost_deal=cost_deal, line=call.line
         )
+        if call.unread_usage:
+            yield Table([Column(_("usage"), str, "wrap")], [call.unread_usage], _("The usage as it was reported"))
         yield Facts(columns_of(Call, self.facts), call, _("call"))
 
         trace_id = call.trace_id or call.request_id

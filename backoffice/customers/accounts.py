@@ -20,6 +20,7 @@ from backoffice.customers.owners import BALANCE, Adjust, TopUp, cap_text, latest
 from backoffice.customers.rebates import invitees_of
 from backoffice.money.statements import StatementPage
 from backoffice.prices.below_cost import AsksAboutAccount
+from backoffice.prices.deals import OfferDeal, deals_of
 from backoffice.sales.plans import GrantPlan, memberships_of
 from billing.balances import Standing
 from common.forms import FactorField, IdField
@@ -169,10 +170,11 @@ class AccountAdmin(ReadOnlyAdmin):
         AddKey,
         GrantPlan,
         SetDiscount,
+        OfferDeal,
         StatementPage,
         CloseAccount,
     ]
-    panels = [keys_of, memberships_of, invitees_of, latest_calls, latest_events]
+    panels = [keys_of, memberships_of, deals_of, invitees_of, latest_calls, latest_events]
     columns = ["id", "name", BALANCE, team_column(), "discount", STATE, "created_at"]
     facts = [
         "name",

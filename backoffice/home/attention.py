@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from backoffice.base import count_up_to, url_of
 from backoffice.calls.overdraws import overdraws
 from backoffice.calls.reports import first_day
+from backoffice.home import mispricing
 from billing import call_log, parked
 from billing.audit import AUDIT_FAILED
 from billing.models import Call, DailyTotal, ParkedCall, Pending
@@ -35,7 +36,7 @@ class Concern(NamedTuple):
     url: str
 
 
-def concerns() -> Iterator[Concern]:
+def concerns(*, may_edit_prices: bool) -> Iterator[Concern]:
     since, now = first_day(RECENT_DAYS), timezone.now()
     recent = Call.objects.filter(occurred_at__gte=start_of(since))
     failed_audits = Event.objects.filter(type=AUDIT_FAILED, reviewed_at=None)
@@ -50,14 +51,23 @@ def concerns() -> Iterator[Concern]:
     yield from _counted(_("Parked calls"), parked.waiting(), url_of(ParkedCall))
     yield from _counted(_("Payments that do not match their order"), mismatched, url_of(Order, state="mismatched"))
     yield from _counted(_("Refunds to review"), refunded, url_of(Order, state="refund_to_review"))
-    flags = {"unpriced_web_search": _("Calls with unpriced searches"), "no_usage": _("Calls with no usage")}
+    for finding in (*mispricing.unpriced(since, may_edit_prices=may_edit_prices), *mispricing.unread(since)):
+        yield Concern(*finding)
+    flags = {
+        "unpriced": _("Calls with unpriced options or tools"),
+        "unpriced_web_search": _("Calls with unpriced searches"),
+        "no_usage": _("Calls with no usage"),
+    }
     for flag, title in flags.items():
         yield from _counted(title, recent.filter(call_log.flagged(flag)), url_of(Call, flag=flag, since=since))
 
-    losing = report(["model"], {"date__gte": since}).filter(total_due__lt=F("total_cost"))
-    if names := list(losing.values_list("model__name", flat=True)[: NAMES_SHOWN + 1]):
+    losing = report(["model", "channel"], {"date__gte": since}).filter(total_due__lt=F("total_cost"))
+    if sales := losing.values_list("model__name", "channel")[: NAMES_SHOWN + 1]:
+        names = [f"{model} ({channel})" if channel else model for model, channel in sales]
         listed = ", ".join(names[:NAMES_SHOWN]) + ("…" if names[NAMES_SHOWN:] else "")
-        yield Concern(_("Models sold below cost"), listed, url_of(DailyTotal, group_by="model", since=since))
+        yield Concern(
+            _("Models sold below cost"), listed, url_of(DailyTotal, group_by=["model", "channel"], since=since)
+        )
 
     rate = ExchangeRate.objects.filter(date__lte=timezone.localdate()).order_by("date").last()
     is_stale = not rate or timezone.localdate() - rate.date > RATE_GOES_STALE

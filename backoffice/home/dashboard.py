@@ -49,7 +49,7 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
                 {"label": label, "data": values, "texts": list(map(money, values))} for label, values in series.items()
             ],
         },
-        "concerns": list(concerns()),
+        "concerns": list(concerns(may_edit_prices=request.user.has_perm("pricing.change_pricedmodel"))),
         "tops": _tops(),
     }
 

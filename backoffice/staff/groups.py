@@ -13,6 +13,7 @@ from backoffice.models import ReadyMadeGroup
 
 _READ_PRICES = """
     pricing.view_pricedmodel pricing.view_priceversion pricing.view_plan pricing.view_membership
+    pricing.view_deal pricing.view_serviceline pricing.view_holiday
     pricing.view_exchangerate accounts.view_site purchases.view_purchase accounts.view_account accounts.view_team
     billing.view_call billing.view_parkedcall billing.view_dailytotal ledger.view_event
 """
@@ -32,6 +33,7 @@ GROUPS = {
     """.split(),
     "pricing": f"""
         {_READ_PRICES} pricing.add_pricedmodel pricing.change_pricedmodel pricing.add_plan pricing.change_plan
+        pricing.add_deal pricing.change_deal pricing.add_serviceline pricing.change_serviceline pricing.change_holiday
         pricing.add_membership pricing.change_membership pricing.add_exchangerate accounts.change_site
         imports.view_pricefile imports.add_pricefile
     """.split(),

@@ -18,7 +18,7 @@ from customers import gifts
 from ledger.money import MICRO, plain
 from ledger.templatetags.money import money, yuan
 from pricing.definition import Segment, Tier, Variant
-from pricing.units import INPUT, MILLION, OUTPUT, unit_of
+from pricing.units import INPUT, MILLION, OUTPUT, reading_order, unit_of
 from pricing.wording import condition_text, priced_per, window_text
 
 register = template.Library()
@@ -66,7 +66,7 @@ def counter_label(counter: str) -> str:
 
 
 @register.filter
-def commas(number: int | None) -> str:
+def commas(number: int | Decimal | None) -> str:
     return "—" if number is None else f"{number:,}"
 
 
@@ -81,9 +81,14 @@ def tokens(number: int | None) -> str:
 
 @register.filter
 def usage(call: LoggedCall) -> str:
-    if calls := call.counters.get("per_call"):
-        return f"× {calls:,}"
-    return " / ".join(commas(sum(call.counters.get(name, 0) for name in side)) for side in (INPUT, OUTPUT))
+    """Tokens in and out, or else the first thing that the call was billed for."""
+    if not call.lines or any(unit_of(line.category).is_token for line in call.lines):
+        return " / ".join(commas(sum(call.counters.get(name, 0) for name in side)) for side in (INPUT, OUTPUT))
+    line = min(call.lines, key=lambda line: reading_order(line.category))
+    if line.category == "per_call":
+        return f"× {line.quantity:,}"
+    unit = unit_of(line.category)
+    return f"{line.quantity:,} {unit.label}" if unit.per == MILLION else f"{line.quantity:,} × {priced_per(unit.name)}"
 
 
 @register.filter

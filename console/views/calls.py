@@ -83,6 +83,7 @@ def call(request: HttpRequest, account: Account) -> HttpResponse:
         "lines": sorted(logged.lines, key=lambda line: reading_order(line.category)),
         "is_timed": any(line.time_multiplier != "1" for line in logged.lines),
         "key": found.key,
+        "has_deal": found.billed.deal_id is not None,
         # The template names these by their bounds alone: their prices are the upstream's.
         "length_rule": applied(definition.tiers or definition.segments, found.billed.length_rule),
         "price_window": applied(definition.time_prices, found.billed.price_window),

@@ -25,6 +25,8 @@ MAY = {
     "pricing": """
         pricedmodel.add pricedmodel.prices plan.add plan.edit account.vip account.discount membership.edit
         membership.end exchangerate.add exchangerate.delete site.edit pricedmodel.many priceversion.cancel
+        deal.add deal.add-prices deal.edit deal.end account.deal team.deal
+        serviceline.add serviceline.edit holiday.add holiday.remove
         site.identity site.logo site.remove-logo
     """,
 }

@@ -16,7 +16,7 @@ def test_a_deal_is_made_from_a_teams_page_shown_on_its_members_and_ended(site, r
     assert "Members of the team acme would pay as little as 50% of cost for cent" in text_of(asked.response)
     asked.save()
     assert site.spend("alice", 100)["due"] == "0.500000"
-    for page in "accounts/team/acme", "pricing/pricedmodel/cent":
+    for page in "accounts/team/acme", "accounts/account/alice", "pricing/pricedmodel/cent":
         assert "acme cent List prices × 0.5 In force" in text_of(root.get(f"/admin/{page}/change/"))
     Form(root, f"{DEALS}{Deal.objects.get().pk}/end/").save()
     assert site.spend("alice", 100)["due"] == "1.000000"
