@@ -52,7 +52,8 @@ def test_a_group_can_take_its_own_actions_and_no_others(site, group):
         if meta.app_label in CORE and refused == {False}:
             allowed.add(f"{meta.model_name}.{page.slug}")
         elif refused == {False}:
-            assert group == "finance" and meta.model_name != "webhook", url
+            assert group == ("pricing" if meta.model_name == "pricefile" else "finance"), url
+            assert meta.model_name != "webhook", url
     assert allowed == set(MAY[group].split())
     assert client.post("/admin/ledger/event/overdraws/").status_code == (403 if group == "pricing" else 200)
 
