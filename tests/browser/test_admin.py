@@ -32,7 +32,8 @@ def test_an_operators_day(site, page):
 
     find(page, "alice")
     content.get_by_role("link", name="Top up").click()
-    page.get_by_label("Amount").press_sequentially("５0。0")
+    page.get_by_label("Amount").click()
+    page.keyboard.type("５0。0")
     page.get_by_role("button", name="Top up").dblclick()
     expect(page.locator(".zf-preview")).to_contain_text("New balance ¥50.00")
     page.get_by_role("button", name="Confirm").dblclick()
