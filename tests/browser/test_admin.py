@@ -70,7 +70,8 @@ def test_an_operators_day(site, page):
     content.get_by_role("link", name="Refund").click()
     page.get_by_label("Reason").fill("cut short")
     page.get_by_role("button", name="Refund").click()
-    expect(page.get_by_text("Refunded ¥0.0244.")).to_be_visible()
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.get_by_text("Refunded ¥0.0244 of this call")).to_be_visible()
     assert site.balance("alice") == Decimal(50)
 
 
