@@ -8,6 +8,7 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.base import ActionPage, Column, Facts, PeriodFilter, Preview, ReadOnlyAdmin, Table
@@ -16,6 +17,7 @@ from backoffice.base.columns import account_column, call_column, yuan_column
 from billing import refunds
 from billing.amending import standing_legs
 from billing.models import Amendment, AmendmentKind, Call
+from common.errors import Conflict
 from common.forms import IdField, NoteField
 from ledger.forms import YuanField
 from ledger.templatetags.money import yuan
@@ -44,6 +46,8 @@ class RefundCall(ActionPage):
         yield Facts([account_column(), Column(_("model"), lambda call: call.model.name), *amounts], self.row)
 
     def preview(self, form: RefundForm) -> Preview:
+        if not self.suits(self.row):
+            raise Conflict(gettext("Nothing of this call is left to refund."))
         _standing, returned = reverse(
             standing_legs(self.row), refunds.refundable(self.row, form.cleaned_data["amount"])
         )

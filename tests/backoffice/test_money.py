@@ -135,12 +135,16 @@ def test_a_secret_is_shown_once_and_works_until_revoked(site, root, add, model, 
     assert site.send("GET", route, token=secret).status_code == 401
 
 
-def test_a_call_is_refunded_once(site, root):
-    site.spend(site.account("alice", "1"), 30, request_id="a/b c")
-    form = Form(root, "/admin/billing/call/a_2Fb c/refund/")
-    assert "Refunded ¥0.30" in form.save(reason="cut short").text
-    assert "was refunded before" in form.save(reason="again").text
-    assert site.balance("alice") == 1
+def test_a_call_is_refunded_in_parts_and_a_stale_form_returns_no_more(site, root):
+    site.give("0.1", account=site.account("alice", "1"))
+    site.spend("alice", 30, request_id="a/b c")
+    first, rest, stale = (Form(root, "/admin/billing/call/a_2Fb c/refund/") for _ in range(3))
+    preview = first.previewed(amount="0.25", reason="cut short")
+    assert "alice · cash ¥0.20 alice · credit ¥0.05" in text_of(preview.response)
+    assert "Refunded ¥0.25" in preview.save().text
+    assert "Refunded ¥0.30" in rest.save(reason="all of it").text
+    assert "Nothing of this call is left to refund." in stale.send(reason="again").text
+    assert site.funds("alice") == (1, Decimal("0.1"))
 
 
 def test_overdraws_are_totalled_reviewed_and_exported(site):

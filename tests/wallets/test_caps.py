@@ -1,11 +1,17 @@
+import io
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
+from django.core.management import call_command
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wallets.funds import Funds
 from wallets.meters import Reading
+from wallets.payers import Payer
+from wallets.snapshots import Snapshot
+from wallets.sources import Shares
 
 
 @pytest.mark.parametrize(("period", "left"), [("daily", "0.7"), ("monthly", "0.7"), ("lifetime", "0.2")])
@@ -44,3 +50,20 @@ def test_a_meter_equals_the_sums_whatever_order_the_days_arrive_in(spending, day
     starts = {"daily": today, "monthly": today.replace(day=1), "lifetime": date.min}
     for period, start in starts.items():
         assert reading.spent(period, today) == sum(micro for day, micro in spending if day >= start)
+
+
+def test_a_gateways_clock_that_runs_ahead_does_not_start_tomorrows_count():
+    now = datetime(2027, 1, 1, 15, 59, tzinfo=UTC)
+    funds = Funds(Snapshot(now, {1: 0}, [], [], [], [Reading("key 7", date(2027, 1, 1), 30, 30, 30)], []))
+    funds.count_spending(Payer(1), 7, Shares(personal=5), date(2027, 1, 2))
+    assert funds.meters.spent("key 7", "daily", funds.today) == 35
+
+
+def test_rebuilding_after_a_change_of_time_zone_counts_the_caps_again(settings, site):
+    key = site.key(site.account("alice", "9", team=site.team("acme", "9")))
+    for cents, at in (10, "2026-03-31T15:00:00Z"), (20, "2026-03-31T17:00:00Z"):
+        site.spend("alice", cents, key_id=key["id"], occurred_at=at)
+    settings.TIME_ZONE = "UTC"
+    assert "Each spending cap's counters are the sums of its calls" in site.audit()
+    call_command("rebuild_totals", stdout=io.StringIO())
+    assert site.audit() == []
