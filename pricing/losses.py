@@ -1,7 +1,7 @@
 """Which models each kind of customer gets for less than they cost, now or under what is scheduled.
 
-The cost is that of the dearest channel whose deal covers the model, or the list price where none does. Prices do not
-say which channels serve a line, so a line is given the benefit of the cheapest.
+The cost is that of the channel that the meter would use. Where another gateway chooses, it is that of the dearest
+channel whose deal covers the model, or the list price if none does, and a line is given the benefit of the cheapest.
 """
 
 from collections import defaultdict
@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 from django.db.models import Q
+from django.dispatch import Signal
 
 from accounts.models import Account
 from common import db
@@ -46,12 +47,16 @@ class Loss(NamedTuple):
 Losses = dict[Sale, Loss]
 STANDARD = Party("standard", "")
 
+# A receiver answers a function from a model and a line to the channel that would serve them, or None.
+routes_wanted = Signal()
+
 
 class _Alike(NamedTuple):
     """Models of which any one speaks for all."""
 
     names: list[str]
     changes_at: list[datetime]
+    routes: dict[str | None, str | None]  # each line's channel, where it is known
 
 
 def losses_by_party(models: Collection[str] | None, accounts: Collection[str] | None) -> dict[Party, Losses]:
@@ -104,24 +109,24 @@ class _Survey:
             and (deal.channel or (deal.account_id, deal.team_id) in ((buyer.account, None), (None, buyer.team)))
         }
         losses: Losses = {}
-        for names, changes_at in self._models:
-            for line in (None, *self._book.line_factors):
-                moments = {self._now, *changes_at, *deal_starts}
-                found = [loss for at in sorted(moments) if (loss := self._loss(names[0], at, buyer, line))]
+        for names, changes_at, routes in self._models:
+            moments = sorted({self._now, *changes_at, *deal_starts})
+            for line, channel in routes.items():
+                found = [loss for at in moments if (loss := self._loss(names[0], at, buyer, line, channel))]
                 if found:
                     worst = min(found, key=lambda loss: loss.share)
                     losses |= {Sale(name, line): worst for name in names}
         return losses
 
-    def _loss(self, model: str, at: datetime, buyer: Buyer, line: str | None) -> Loss | None:
+    def _loss(self, model: str, at: datetime, buyer: Buyer, line: str | None, channel: str | None) -> Loss | None:
         try:
             offer = self._book.offer(model, at, buyer, line)
-            supplies = self._book.supplies(offer.listing, self._channels)
+            supplies = self._book.supplies(offer.listing, [channel] if channel else self._channels)
         except NoExchangeRate:
             return None  # it cannot be sold yet. Setting the rate is watched too
         compared = [
-            Loss(share, channel)
-            for channel, supply in supplies.items()
+            Loss(share, supplier)
+            for supplier, supply in supplies.items()
             if (share := self._share(offer, supply)) is not None
         ]
         loss = (max if line else min)(compared, key=lambda loss: loss.share, default=None)
@@ -146,13 +151,19 @@ class _Survey:
         for version in stored.values_list("model", "model__name", "effective_from", "fields", named=True):
             by_model[version[:2]].append(version)
         with_deals = {deal.model_id for deal in self._deals}
+        lines = (None, *self._book.line_factors)
+        routers = [router for _receiver, router in routes_wanted.send(None)]
         alike: dict[Any, list[str]] = defaultdict(list)
         for (model_id, name), versions in by_model.items():
             later = schedule.starting_after(versions, self._now)
             marks = tuple(_mark_up(version.fields) for version in [schedule.in_force(versions, self._now), *later])
             changes_at = tuple(version.effective_from for version in later)
-            alike[changes_at, marks, model_id in with_deals and model_id].append(name)
-        return [_Alike(names, list(changes_at)) for (changes_at, *_rest), names in alike.items()]
+            channels = tuple(next(filter(None, (router(name, line) for router in routers)), None) for line in lines)
+            alike[changes_at, channels, marks, model_id in with_deals and model_id].append(name)
+        return [
+            _Alike(names, list(changes_at), dict(zip(lines, channels, strict=True)))
+            for (changes_at, channels, *_rest), names in alike.items()
+        ]
 
 
 def _mark_up(fields: schedule.Fields) -> str:

@@ -3,6 +3,7 @@ from decimal import Decimal
 from pricing import below_cost
 from pricing.models import Plan
 from pricing.services import save_plan
+from upstreams.channels import create_channel
 
 
 def warnings_of(site, method, path, body):
@@ -94,3 +95,13 @@ def test_a_fixed_exchange_rate_falls_below_cost_when_the_days_rate_rises(site):
     site.ok("PATCH", "/models/cent", {"currency": "USD"})
     assert warnings_of(site, "POST", "/deals", {"account": site.account("bob"), "factor": "1", "usd_cny": "7"}) == []
     assert "bob" in warnings_of(site, "PUT", "/exchange-rates/2026-01-02", {"usd_cny": "7.2"})[0]
+
+
+def test_where_the_meter_serves_the_cost_is_that_of_the_channel_that_it_would_use(site):
+    site.ok("POST", "/lines", {"name": "economy", "factor": "1"})
+    for name, line in ("official", None), ("relay", "economy"):
+        create_channel("tests", name=name, url="http://127.0.0.1:9", models=["card"], line_id=line)
+    site.ok("POST", "/deals", {"channel": "relay", "factor": "0.3"})
+    assert warnings_of(site, "PATCH", "/site", {"multiplier": "0.6"}) == [
+        "Customers with no plan would pay as little as 60% of cost for card."
+    ]
