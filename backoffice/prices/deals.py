@@ -100,11 +100,11 @@ class AddPricedDeal(EditorPage):
 
     def make_form(self, *posted: Any) -> Editor:
         data, asked = posted[0] if posted else None, _asked_for(self.request)
-        model = PricedModel.objects.filter(name=asked["model"]).first() if asked["model"] else None
+        name = asked["model"] or ""
+        model = PricedModel.objects.filter(name=name).first() if name.isprintable() else None
         listed = services.version_at(model, db.now()).fields if model else {}
         editor = Editor(data, DealForm(data, initial=asked), listed, has_calculator=False)
-        for name in ("group", "multiplier"):
-            del editor.definition.fields[name]
+        del editor.definition.fields["group"], editor.definition.fields["multiplier"]
         return editor
 
     def show_refusal(self, form: Editor, refusal: Refusal) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.base import Facts, Preview, joined, url_of
@@ -23,6 +24,7 @@ from pricing.definition import as_json, parse_definition
 from pricing.models import PricedModel, PriceVersion
 
 MAX_ALIASES = 100
+_AS_OPENED = ("newest_version", "version_in_force")
 
 
 class ModelForm(forms.Form):
@@ -43,6 +45,7 @@ class ModelForm(forms.Form):
     effective_from = MomentField(label=_("in force from"), required=False, help_text=_("Blank: from now."))
     source = NoteField(label=_("source"), required=False, help_text=_("Where these prices come from."))
     newest_version = CountField(required=False, widget=forms.HiddenInput)
+    version_in_force = CountField(required=False, widget=forms.HiddenInput)
 
     def clean_aliases(self) -> list[str]:
         names = [name.strip() for name in self.cleaned_data["aliases"].replace("，", ",").split(",") if name.strip()]
@@ -69,7 +72,7 @@ class AddModel(EditorPage):
         return self.calculate() if "quote" in request.POST else super().post(request)
 
     def perform(self, form: Editor) -> Any:
-        about = {name: value for name, value in form.head.cleaned_data.items() if name != "newest_version"}
+        about = {name: value for name, value in form.head.cleaned_data.items() if name not in _AS_OPENED}
         self.row = services.create_model(actor=self.actor, **about, **form.fields())
         return _("The model is created.")
 
@@ -110,6 +113,7 @@ class EditPrices(AddModel):
             "effective_from": self.scheduled and start.effective_from,
             "source": start.source if self.scheduled else "",
             "newest_version": max(version.pk for version in versions.values()),
+            "version_in_force": services.version_at(model, now).pk,
         }
         head = ModelForm(data, initial=about)
         head.fields["name"].disabled = True
@@ -139,6 +143,8 @@ class EditPrices(AddModel):
         if self.scheduled and "effective_from" not in form.head.changed_data:
             start = self.scheduled.effective_from  # to the microsecond, which the form does not show
         newer = list(model.versions.filter(pk__gt=given["newest_version"] or 0).order_by("pk"))
+        if not newer and given["version_in_force"] != services.version_at(model, db.now()).pk:
+            raise Conflict(gettext("A scheduled change came into force after you opened this page. Open it again."))
         if not newer:
             services.revise_prices(model, fields, self.actor, start, given["source"], instead_of=self.scheduled)
         elif not any(_is_same_save(version, fields, start) for version in newer):

@@ -186,3 +186,11 @@ def test_a_filtered_set_of_models_is_changed_in_one_previewed_action(site, root)
     ]
     Form(root, f"{MODELS}many/?group=cheap").save(clear_multiplier="on")
     assert "multiplier" not in fields("a") and fields("a")["group"] == "cheap"
+
+
+def test_a_form_opened_before_a_scheduled_change_came_into_force_does_not_undo_it(site, root, monkeypatch):
+    Form(root, EDITOR).save(output_text="16", effective_from="2998-01-01T00:00")
+    form = Form(root, EDITOR)
+    monkeypatch.setattr("common.db.now", lambda: at("2998-01-02"))
+    assert "came into force" in errors_of(form.send(input_text="3"))[0]
+    assert fields()["prices"]["output_text"] == "16"
