@@ -1,7 +1,7 @@
 """Low-balance thresholds, and finding the transfers that crossed them.
 
 A wallet's transfers are written under its lock, so unlike the log's events they do commit in order. Each carries the
-balance after it, so a dip shows even when a top-up has followed.
+cash and the credit after it, so a dip shows even when a top-up has followed.
 """
 
 from datetime import datetime
@@ -12,12 +12,13 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.models import Owner
+from accounts.models import Account, Owner
+from billing.callers import present_payer
 from common import db
 from common.errors import Invalid
 from common.limits import EARLIEST_TIME
 from ledger import events
-from ledger.models import Transfer
+from ledger.models import Credit, CreditKind, Transfer
 from ledger.money import format_yuan
 from notices.models import LOW_BALANCE, Alert, Email, recipient_for
 
@@ -30,9 +31,13 @@ _READ_ON = f"""
         SELECT alert.wallet_id, found.* FROM notices_alert alert, LATERAL (
             SELECT count(*) AS transfers, max(created_at) AS last_at, max(id) AS last_id,
                 array_agg(id) FILTER (
-                    WHERE balance_micro < threshold_micro AND balance_micro - amount_micro >= threshold_micro
+                    WHERE after_micro < threshold_micro AND after_micro - change_micro >= threshold_micro
                 ) AS crossings
-            FROM (SELECT * {_UNSEEN} ORDER BY created_at, id LIMIT %(step)s) unseen
+            FROM (
+                SELECT id, created_at, balance_micro + coalesce(credit_balance_micro, 0) AS after_micro,
+                    amount_micro + coalesce(credit_micro, 0) AS change_micro
+                {_UNSEEN} ORDER BY created_at, id LIMIT %(step)s
+            ) unseen
         ) found WHERE transfers > 0 AND alert.wallet_id = coalesce(%(wallet)s, alert.wallet_id)
     )
     UPDATE notices_alert SET seen_at = last_at, seen_id = last_id FROM moved
@@ -93,15 +98,26 @@ def _read_on(wallet_id: int | None = None) -> bool:
 
 
 def _report(alert: Alert, transfer: Transfer) -> None:
-    owner = alert.owner
+    owner, credit_micro = alert.owner, transfer.credit_balance_micro or 0
+    if transfer.balance_micro + credit_micro + _untouched_allowance_micro(owner) >= alert.threshold_micro:
+        return
     detail = {
         "threshold": format_yuan(alert.threshold_micro),
         "balance": format_yuan(transfer.balance_micro),
+        "credit": format_yuan(credit_micro),
         "crossed_at": timezone.localtime(transfer.created_at),
     }
     event = events.log(LOW_BALANCE, "", detail=detail, **{owner.kind: owner.pk})
     if settings.EMAIL_IS_SET_UP and (recipient := recipient_for(owner)):
         Email.objects.create(event=event, recipient=recipient, language=alert.language)
+
+
+def _untouched_allowance_micro(owner: Owner) -> int:
+    """A span is on no transfer until a call draws on it. Without it, each refill would look like a loss."""
+    span = present_payer(owner).allowance if isinstance(owner, Account) else None
+    if span is None or Credit.objects.filter(kind=CreditKind.ALLOWANCE, via="", reference=span.reference).exists():
+        return 0
+    return span.amount_micro
 
 
 def _last_transfer(wallet_id: int) -> tuple[datetime, int]:

@@ -12,11 +12,14 @@ from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from accounts.models import Site
+from accounts.models import Owner, Site
 from accounts.owners import find_owner
+from billing.balances import Standing
+from ledger.models import Event
 from ledger.money import plain, to_yuan
-from notices import letters, outbox
+from notices import letters, outbox, renewals
 from notices.models import Email, Purpose, recipient_for
+from sales.purchases.renewals import FAILED as RENEWAL_FAILED
 
 PERMANENT_REFUSAL = 500  # SMTP's codes from here on
 
@@ -59,20 +62,26 @@ def _send(email: Email) -> None:
 
 
 def _alert(email: Email) -> letters.Letter:
-    event, detail = email.event, email.event.detail or {}
+    event = email.event
     owner = find_owner(event.account, event.team)
     # The address may have changed hands, or the team its owner, since the email was queued.
     email.recipient = recipient_for(owner)
     email.save(update_fields=["recipient"])
     if not email.recipient:
         raise outbox.Undeliverable("The owner no longer has an email address.")
+    return renewals.write(event) if event.type == RENEWAL_FAILED else _low_balance(event, owner)
+
+
+def _low_balance(event: Event, owner: Owner) -> letters.Letter:
+    detail = event.detail or {}
+    holds = to_yuan(owner.wallet.balance_micro + Standing(owner).credit_micro())
     context = {
         "name": owner.name or owner.pk,
         "is_team": bool(event.team),
         "threshold": plain(Decimal(detail["threshold"])),
         "crossed_at": datetime.fromisoformat(detail["crossed_at"]),
-        "balance": plain(to_yuan(owner.wallet.balance_micro)),
-        "is_still_low": to_yuan(owner.wallet.balance_micro) < Decimal(detail["threshold"]),
+        "balance": plain(holds),
+        "is_still_low": holds < Decimal(detail["threshold"]),
     }
     subject = _("Your team's balance fell below %s yuan") if event.team else _("Your balance fell below %s yuan")
     return subject % context["threshold"], "notices/low_balance.txt", context

@@ -14,7 +14,14 @@ from ledger.models import OVERDRAW, Event, Wallet
 
 MAX_URL_LENGTH = 2000
 LOW_BALANCE, TOPUP, TEST = "wallet.low_balance", "wallet.topup", "webhook.test"
-EVENT_TYPES = {LOW_BALANCE: _("Low balance"), OVERDRAW: _("Overdraw"), TOPUP: _("Top-up")}
+EVENT_TYPES = {
+    LOW_BALANCE: _("Low balance"),
+    OVERDRAW: _("Overdraw"),
+    TOPUP: _("Top-up"),
+    "wallet.credit": _("Credit granted"),
+    "wallet.payout": _("Payout"),
+    "wallet.repayment": _("Repayment"),
+}
 
 
 class Alert(models.Model):

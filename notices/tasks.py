@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from celery import shared_task
 
 from common import db
-from notices import alerts, deliveries, feed, mail, outbox
+from notices import alerts, deliveries, feed, mail, outbox, renewals
 
 
 @shared_task
@@ -13,6 +13,7 @@ def find_notices() -> None:
     with _alone("find notices") as is_alone:
         if is_alone:
             alerts.find_crossings()
+            renewals.queue_emails()
             feed.collect()
 
 

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import environ
 
 from backoffice.config import UNFOLD  # noqa: F401
+from notices.mail_server import email_settings
 from zhangfang.runtime.data_dir import DataDir
 
 env = environ.Env()
@@ -114,7 +115,7 @@ LOCALE_PATHS = [Path(__file__).parent / "locale"]
 
 # With no EMAIL_URL nothing is sent.
 EMAIL_IS_SET_UP = bool(env.str("EMAIL_URL", ""))
-vars().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
+vars().update(email_settings(env.str("EMAIL_URL", "") or "dummymail://"))
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"noreply@{_public.hostname}")
 

@@ -9,6 +9,7 @@ from backoffice.prices.forms import RULE_FORMS, DefinitionForm
 from ledger.models import OVERDRAW
 from pricing.models import Deal, ExchangeRate, Holiday, Membership, Plan, PricedModel, PriceVersion
 from pricing.units import LABELS
+from sales.purchases.models import Renewal
 from upstreams.models import Channel
 
 EVENT_TYPES: dict[str, Any] = {
@@ -52,6 +53,8 @@ EVENT_TYPES: dict[str, Any] = {
     "plan.changed": _("VIP plan changed"),
     "price.cancelled": _("Scheduled price change cancelled"),
     "price.changed": _("Price changed"),
+    "renewal.changed": _("Automatic renewal changed"),
+    "renewal.failed": _("Automatic renewal failed"),
     "site.changed": _("Site settings changed"),
     "site.logo_changed": _("Logo changed"),
     "staff.changed": _("Staff changed"),
@@ -87,6 +90,7 @@ _LOGGED_MODELS = (
     PriceVersion,
     Plan,
     Membership,
+    Renewal,
     ExchangeRate,
     Site,
     Deal,
@@ -119,6 +123,8 @@ DETAIL_NAMES: dict[str, Any] = {
     "reason": _("reason"),
     "reference": _("reference"),
     "status": _("status"),
+    "renews": _("renews itself"),
+    "obstacle": _("cause"),
     "token": _("token"),
     "via": _("via"),
 }

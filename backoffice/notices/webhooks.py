@@ -94,7 +94,7 @@ class DeleteWebhook(ActionPage):
 
 @admin.register(Webhook)
 class WebhookAdmin(ReadOnlyAdmin):
-    intro = _("Low-balance, overdraw and top-up events are posted to these addresses, signed and with retries.")
+    intro = _("The events that you choose are posted to these addresses, signed and with retries.")
     columns = [
         Column(_("address"), lambda webhook: webhook.url, "wrap"),
         Column(_("events"), lambda webhook: " · ".join(str(EVENT_TYPES[type]) for type in webhook.types)),

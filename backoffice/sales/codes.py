@@ -12,23 +12,44 @@ from django.utils.translation import gettext_lazy as _
 from accounts.tokens import HINT_LENGTH
 from backoffice.base import ActionPage, Column, FilterForm, PeriodFilter, ReadOnlyAdmin, Table, badge, link_to, url_of
 from backoffice.base.blocks import columns_of
-from backoffice.base.columns import account_column, yuan_column
+from backoffice.base.columns import account_column
 from common.export import csv_response
 from common.forms import CountField, IdField, MomentField
 from common.limits import MAX_ROW_ID
 from ledger.forms import YuanField
 from ledger.money import to_yuan
+from pricing.models import Plan
+from pricing.services import MAX_PLAN_DAYS
 from sales.redemption import codes, services
-from sales.redemption.models import Batch, Code
+from sales.redemption.models import Batch, BatchKind, Code
 
 LATEST_REDEMPTIONS = 20
 
 
 class BatchForm(forms.Form):
+    kind = forms.ChoiceField(
+        label=_("What the codes are"),
+        widget=forms.RadioSelect,
+        choices=[
+            (BatchKind.SOLD, _("Sold. Each adds cash, which can buy plans and be paid out.")),
+            (BatchKind.GIFT, _("A gift. Each adds credit, which only pays for calls. One for each account.")),
+            (BatchKind.PLAN, _("A VIP plan. Each gives a membership.")),
+        ],
+    )
     name = IdField(label=_("name"), required=False, help_text=_("For your own records. Customers never see it."))
-    amount_micro = YuanField(label=_("value of each code"))
+    amount_micro = YuanField(label=_("value of each code"), required=False, help_text=_("For sold codes and gifts."))
+    plan = forms.ModelChoiceField(Plan.objects.order_by("name"), label=_("VIP plan"), required=False)
+    valid_days = CountField(
+        label=_("days that it lasts"),
+        min_value=1,
+        max_value=MAX_PLAN_DAYS,
+        required=False,
+        help_text=_("Once redeemed. Blank: a gift never expires, and a plan lasts as long as a purchase."),
+    )
     count = CountField(label=_("number of codes"), min_value=1, max_value=services.MAX_BATCH_CODES)
-    expires_at = MomentField(label=_("expires at"), required=False, help_text=_("Leave it blank for no expiry."))
+    expires_at = MomentField(
+        label=_("expires at"), required=False, help_text=_("The last moment to redeem a code. Blank: there is none.")
+    )
 
 
 class NewBatch(ActionPage):
@@ -40,9 +61,11 @@ class NewBatch(ActionPage):
 
     def perform(self, form: Any) -> HttpResponse:
         self.row, made = services.create_batch(actor=self.actor, **form.cleaned_data)
-        rows = ((code, to_yuan(self.row.amount_micro), self.row.expires_at) for code in made)
+        batch = self.row
+        amount, plan = batch.amount_micro and to_yuan(batch.amount_micro), batch.plan and batch.plan.name
+        rows = ((code, amount, batch.expires_at, batch.kind, plan, batch.valid_days) for code in made)
         # The file travels inside the page, since no later request could make it again.
-        file = csv_response("", ["code", "amount", "expires_at"], rows).getvalue()
+        file = csv_response("", ["code", "amount", "expires_at", "kind", "plan", "days"], rows).getvalue()
         return self.render("admin/redemption/codes.html", codes=made, file=quote(file))
 
 
@@ -88,14 +111,15 @@ class BatchAdmin(ReadOnlyAdmin):
     columns = [
         Column(_("batch of codes"), str),
         Column(_("state"), _batch_state),
-        yuan_column(_("value of each code"), "amount_micro"),
+        "kind",
+        Column(_("value of each code"), lambda batch: batch.worth),
         "count",
         Column(_("Redeemed"), lambda batch: batch.redeemed, "number"),
         "expires_at",
         "actor",
         "created_at",
     ]
-    facts = [*columns, Column(_("Withdrawn"), lambda batch: batch.withdrawn)]
+    facts = [*columns, "valid_days", Column(_("Withdrawn"), lambda batch: batch.withdrawn)]
     filter_form = BatchFilter
     pages = [NewBatch, Withdrawal]
 
@@ -128,7 +152,7 @@ class CodeAdmin(ReadOnlyAdmin):
     columns = [
         Column(_("redemption code"), str),
         Column(_("state"), _code_state),
-        yuan_column(_("amount"), "batch.amount_micro"),
+        Column(_("value of each code"), lambda code: code.batch.worth),
         Column(_("batch of codes"), lambda code: link_to(Batch, code.batch_id, str(code.batch))),
         account_column(label=_("redeemed by")),
         "redeemed_at",
@@ -136,4 +160,4 @@ class CodeAdmin(ReadOnlyAdmin):
     filter_form = CodeFilter
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Code]:
-        return super().get_queryset(request).select_related("batch")
+        return super().get_queryset(request).select_related("batch__plan")

@@ -33,6 +33,7 @@ from common.models import MAX_LIVE_HOLDS
 from ledger.forms import YuanField
 from pricing import services
 from pricing.models import Membership, Plan, PriceVersion
+from sales.purchases.allowances import SPANS, allowance_in_words, span_in_words
 
 GROUP_PREFIX = "group:"
 
@@ -43,6 +44,22 @@ class PlanForm(forms.Form):
     days = CountField(label=_("days that a purchase lasts"), initial=30)
     multiplier = FactorField(
         label=_("default multiplier"), required=False, help_text=_("Blank: the model's own, or else the site's.")
+    )
+    allowance_micro = YuanField(
+        label=_("allowance"), required=False, help_text=_("Credit that a member gets afresh. Blank: there is none.")
+    )
+    allowance_seconds = forms.TypedChoiceField(
+        label=_("The allowance refills"),
+        choices=[("", "—"), *SPANS.items()],
+        coerce=int,
+        empty_value=None,
+        required=False,
+    )
+    allowance_groups = forms.MultipleChoiceField(
+        label=_("model groups of the allowance"),
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text=_("With none ticked, it pays for every model."),
     )
     max_live_holds = CountField(
         label=_("calls at once"),
@@ -57,9 +74,22 @@ class PlanForm(forms.Form):
         super().__init__(*args, **options)
         own = self.initial.get("groups", {})
         named = PriceVersion.objects.order_by().values_list(KT("fields__group"), flat=True).distinct()
-        for group in sorted({*filter(None, named), *own}):
+        groups = sorted({*filter(None, named), *own, *(self.initial.get("allowance_groups") or ())})
+        self._offer_allowances(groups)
+        for group in groups:
             label = _("Multiplier for the group “%s”") % group
             self.fields[GROUP_PREFIX + group] = FactorField(label=label, required=False, initial=own.get(group))
+
+    def _offer_allowances(self, groups: list[str]) -> None:
+        fields: dict[str, Any] = self.fields
+        if (seconds := self.initial.get("allowance_seconds")) and seconds not in SPANS:
+            fields["allowance_seconds"].choices += [(seconds, span_in_words(seconds))]
+        fields["allowance_groups"].choices = [(group, group) for group in groups]
+        if not groups:
+            del fields["allowance_groups"]
+
+    def clean_allowance_groups(self) -> list[str] | None:
+        return self.cleaned_data["allowance_groups"] or None
 
 
 def _save_plan(plan: Plan, actor: str, values: dict[str, Any]) -> Plan:
@@ -119,6 +149,7 @@ class PlanAdmin(ReadOnlyAdmin):
             lambda plan: joined((f"{group} × {factor}" for group, factor in plan.groups.items()), ", "),
             "wrap",
         ),
+        Column(_("allowance"), allowance_in_words, "wrap"),
         yuan_column(_("price"), "price_micro"),
         "days",
         "max_live_holds",

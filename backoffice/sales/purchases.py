@@ -76,6 +76,7 @@ class PurchaseAdmin(ReadOnlyAdmin):
     ]
     facts = [*columns, "reference", Column(_("reason"), lambda row: row.undone_at and row.undoing.reason, "wrap")]
     filter_form = PurchaseFilter
+    pages = [UndoPurchase]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Purchase]:
         return super().get_queryset(request).select_related("plan", "membership", "undoing")

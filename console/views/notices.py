@@ -7,6 +7,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account, Owner
+from billing.balances import Standing
 from console.forms import Form, YuanField
 from console.guard import actor, customer_page
 from notices import alerts
@@ -42,5 +43,5 @@ def notices(request: HttpRequest, account: Account) -> HttpResponse:
                 alerts.set_alert(owner, threshold, actor(account), form.cleaned_data["language"])
                 messages.success(request, _("The alert is off.") if threshold is None else _("The alert is set."))
                 return redirect("console:notices")
-        cards.append((owner, alert, form))
+        cards.append((owner, owner.wallet.balance_micro + Standing(owner).credit_micro(), alert, form))
     return render(request, "console/notices.html", {"cards": cards})

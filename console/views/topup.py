@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from accounts.models import Account
+from accounts.models import Account, Site
 from console.forms import Form
 from console.guard import customer_page
 from ledger.forms import YuanField
@@ -19,6 +19,7 @@ from sales.payments import amounts, orders
 from sales.payments.devices import Device
 from sales.payments.models import Order, Status
 from sales.payments.orders import Way
+from wallets import bonuses
 
 RECENT_ORDERS = 10
 PRESET_YUAN = (10, 50, 100, 500, 1000)
@@ -29,7 +30,11 @@ class OrderForm(Form):
         super().__init__(*args, **options)
         least, most = amounts.limits()
         bounds = {"least": plain(to_yuan(least)), "most": plain(to_yuan(most))}
-        self.presets = [yuan for yuan in PRESET_YUAN if least <= yuan * MICRO <= most]
+        self.steps = [step for step in bonuses.steps(Site.current()) if step.from_micro <= most]
+        usual = {*(yuan * MICRO for yuan in PRESET_YUAN), *(step.from_micro for step in self.steps)}
+        self.presets = [
+            plain(to_yuan(micro)) for micro in sorted(usual) if least <= micro <= most and not micro % amounts.FEN
+        ]
         self.fields["amount"] = YuanField(
             label=_("Amount (yuan)"),
             help_text=_("From %(least)s to %(most)s yuan.") % bounds,
@@ -79,7 +84,16 @@ def order(request: HttpRequest, account: Account, number: str) -> HttpResponse:
         qr_code = segno.make_qr(found.checkout, error="m").svg_data_uri(light="#fff", omitsize=True)
     # Someone who has since left the team no longer sees what it holds.
     wallet = found.owner.wallet if found.team_id in (None, account.team_id) else None
-    return render(request, "console/topup/order.html", {"order": found, "wallet": wallet, "qr_code": qr_code})
+    return render(
+        request,
+        "console/topup/order.html",
+        {
+            "order": found,
+            "wallet": wallet,
+            "qr_code": qr_code,
+            "bonuses": orders.bonuses_of(found) if found.credited_micro else [],
+        },
+    )
 
 
 def _to_checkout(order: Order) -> HttpResponse:

@@ -16,6 +16,7 @@ from ledger.templatetags.money import yuan
 from pricing.memberships import memberships_of, timeline
 from pricing.models import Plan
 from sales.purchases import renewals, services
+from sales.purchases.allowances import present_allowance
 from sales.purchases.offers import offers
 
 LATEST_PURCHASES = 10
@@ -47,6 +48,7 @@ def vip(request: HttpRequest, account: Account) -> HttpResponse:
         "now": now,
         "ahead": [(plans[stretch.plan_id], stretch) for stretch in ahead],
         "offers": offers(account),
+        "allowance": present_allowance(account),
         "renewal": renewals.renewal_of(account),
         "spendable": spendable,
         "held": account.wallet.balance_micro - spendable,

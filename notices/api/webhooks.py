@@ -35,7 +35,7 @@ class Webhooks(ListView):
 
     @extend_schema(responses={201: WebhookWithSecretSerializer})
     def post(self, request: Request) -> Response:
-        """Have low-balance, overdraw and top-up events sent to an address, signed."""
+        """Have events sent to an address, signed."""
         webhook = webhooks.create_webhook(self.caller.actor, **self.body())
         return Response(WebhookWithSecretSerializer(webhook).data, 201)
 

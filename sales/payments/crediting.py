@@ -92,7 +92,8 @@ def _decide(order: Order, payment: Payment, doubt: Objection | None) -> Mismatch
         return None
     if objection:
         return mismatches.report(order, payment, objection)
-    top_up(order.owner, order.amount_micro, order.number, order.provider, note=payment.trade_number, via=order.provider)
+    provider = order.provider
+    top_up(order.owner, order.amount_micro, order.number, provider, note=payment.trade_number, via=provider, bonus=True)
     paid = {"paid_at": Now(), "trade_number": payment.trade_number, "next_query_at": None, "problem": ""}
     Order.objects.filter(pk=order.pk).update(**paid)
     mismatches.supersede(order, payment.trade_number)

@@ -90,8 +90,8 @@ def credit(mismatch: Mismatch, note: str, actor: str) -> None:
         raise Conflict(_("This cannot be credited. Close it, and adjust the wallet if money is due."))
     if other := other_order_paid_by(order, mismatch.trade_number):
         raise Conflict(_("This trade has already paid order %s.") % other)
-    reference = f"{order.number}-{mismatch.pk}"
-    top_up(order.owner, mismatch.amount_micro, reference, actor, note=mismatch.trade_number, via=order.provider)
+    amount_micro, trade = mismatch.amount_micro, mismatch.trade_number
+    top_up(order.owner, amount_micro, mismatch.reference, actor, note=trade, via=order.provider, bonus=True)
 
 
 @transaction.atomic

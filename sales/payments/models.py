@@ -180,6 +180,11 @@ class Mismatch(models.Model):
         return self.problem
 
     @property
+    def reference(self) -> str:
+        """Of its top-up. The order's own number stays free for a payment that does match."""
+        return f"{self.order_id}-{self.pk}"
+
+    @property
     def can_be_credited(self) -> bool:
         is_a_payment = self.cause not in (Cause.OTHER_ORDER, Cause.LATER_NEWS, Cause.REFUND)
         return is_a_payment and bool(self.trade_number and self.amount_micro)

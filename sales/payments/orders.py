@@ -5,13 +5,14 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils.timezone import localdate
 from django.utils.translation import gettext as _
 
 from accounts.models import Account, Team
 from common import db
 from common.errors import Forbidden, Invalid, Suspended, Throttled
+from ledger.models import Credit, Kind, Transfer
 from sales.payments import amounts, providers
 from sales.payments.crediting import note_problem
 from sales.payments.devices import COMPUTER, Device
@@ -65,6 +66,12 @@ def open_order(
     order.checkout, order.expires_at = checkout.address, order.created_at + (checkout.lasts or TIME_TO_PAY)
     order.save(update_fields=["checkout", "expires_at"])
     return order
+
+
+def bonuses_of(order: Order) -> QuerySet[Credit]:
+    references = [order.number, *(mismatch.reference for mismatch in order.mismatches.all())]
+    top_ups = Transfer.objects.filter(kind=Kind.TOPUP, via=order.provider, reference__in=references)
+    return Credit.objects.filter(wallet=order.owner.wallet_id, top_up_id__in=top_ups.exclude(reference="").values("pk"))
 
 
 def _unavailable(way: Way) -> Invalid:

@@ -25,6 +25,9 @@ class OfferSerializer(Strict):
     ends_at = TimeField(allow_null=True)
     lowest_percent = serializers.IntegerField(allow_null=True, help_text="Of a listed model's price with no plan")
     highest_percent = serializers.IntegerField(allow_null=True)
+    allowance = YuanField(source="plan.allowance_micro", allow_null=True, help_text="Credit for each span")
+    allowance_seconds = serializers.IntegerField(source="plan.allowance_seconds", allow_null=True)
+    allowance_groups = serializers.ListField(source="plan.allowance_groups", child=IdField(), allow_null=True)
     dearer = serializers.BooleanField(
         source="is_dearer", help_text="Some model costs more on it than the caller pays now"
     )

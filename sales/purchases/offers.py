@@ -1,6 +1,7 @@
 """The plans on sale, as one customer sees them. Multipliers stay out: they would give the upstream cost away."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from pricing.models import Plan, PricedModel
 from pricing.pricebook import current_pricebook, vip_in_force
 from pricing.services import version_at
 from pricing.tariff import ONE
+from sales.purchases.allowances import allowance_in_words
 from sales.purchases.services import next_start
 
 
@@ -26,9 +28,14 @@ class PlanOffer(NamedTuple):
     highest_percent: int | None
     is_dearer: bool  # some listed model costs more on it than the customer pays now
 
+    @property
+    def allowance(self) -> str:
+        return allowance_in_words(self.plan)
 
-def offers(account: Account) -> list[PlanOffer]:
-    plans = list(Plan.objects.exclude(price_micro=None).order_by("price_micro", "name"))
+
+def offers(account: Account, plans: Sequence[Plan] = ()) -> list[PlanOffer]:
+    """Of these plans, or else of all that are on sale."""
+    plans = plans or list(Plan.objects.exclude(price_micro=None).order_by("price_micro", "name"))
     now, book = db.now(), current_pricebook()
     memberships = memberships_of(account, now)
     ahead = timeline(memberships, now)

@@ -29,9 +29,9 @@ def spendable_micro(account: Account) -> int:
     return unheld_cash(account)
 
 
-def next_start(plan: Plan, memberships: list[Vip], now: datetime) -> datetime | None:
+def next_start(plan: Plan, memberships: list[Vip], now: datetime, length: timedelta | None = None) -> datetime | None:
     """When a purchase would start if it waited its turn. None if the account has the plan for good by then."""
-    length = timedelta(days=plan.days)
+    length = length or timedelta(days=plan.days)
     opening = schedule.first_opening(memberships, now, length)
     endless = vip_in_force(memberships, opening)
     return None if (endless and endless.plan_id == plan.pk) or opening > LATEST_TIME - length else opening

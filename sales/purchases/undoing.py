@@ -12,6 +12,7 @@ from pricing.memberships import memberships_of
 from sales.purchases import renewals, schedule
 from sales.purchases.models import Purchase, Renewal, Undoing
 from sales.purchases.services import move
+from sales.redemption.models import Code
 from wallets.topups import post_once
 
 
@@ -28,13 +29,14 @@ def undo(purchase: Purchase, reason: str, actor: str) -> bool:
     if is_new:
         now = db.now()
         bought_later = account.purchases.filter(pk__gt=purchase.pk).values_list("membership", flat=True)
+        redeemed_later = Code.objects.filter(account=account, membership__gt=purchase.membership_id)
         rearranged = schedule.without(
             memberships_of(account, now),
             now,
             purchase.membership_id,
             purchase.length,
             postponed_ids=set(purchase.postponed.values_list("pk", flat=True)),
-            queued_ids=set(bought_later),
+            queued_ids={*bought_later, *redeemed_later.values_list("membership", flat=True)},
         )
         move(rearranged, actor)
         if Renewal.objects.filter(account=account, plan=purchase.plan).exists():

@@ -20,7 +20,16 @@ from gateway.routes import Gateway
 ANY_PERIOD = {"from": "2020-01-01", "to": "2099-01-01"}
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "8"))
 GATEWAYS = {f"POST /{path}" for path in ("authorize", "release", "settle", "settle/batch", "quote")}
-CUSTOMERS_ALONE = {"GET /me", "PATCH /me", "POST /me/redeem", "GET /me/plans", "POST /me/purchases"}
+CUSTOMERS_ALONE = {
+    "GET /me",
+    "PATCH /me",
+    "POST /me/redeem",
+    "GET /me/plans",
+    "POST /me/purchases",
+    "GET /me/renewal",
+    "PUT /me/renewal",
+    "DELETE /me/renewal",
+}
 SHARED = {
     *("GET /calls", "GET /calls.csv", "GET /calls/{request_id}", "GET /trace/{trace_id}/billing"),
     *("GET /usage/daily", "GET /usage/daily.csv", "GET /statement", "GET /statement.csv"),

@@ -35,6 +35,8 @@ def test_codes_go_from_the_operators_file_to_a_plan_and_a_leak_is_withdrawn(site
     operator.goto("/admin/redemption/batch/add/")
     operator.fill("[name=amount_micro]", "70")
     operator.fill("[name=count]", "3")
+    expect(operator.locator("[name=kind]:checked")).to_have_count(0)
+    operator.get_by_label("Sold.").check()
     press(operator, "Make codes")
     with operator.expect_download() as download:
         press(operator, "Download CSV")

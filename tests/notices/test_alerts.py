@@ -4,7 +4,8 @@ from notices import alerts
 from notices.models import Email
 from notices.tasks import find_notices
 from tests.notices.servers import one_round, skip_the_wait
-from tests.site import at_once
+from tests.sales.test_renewals import round_after
+from tests.site import at_once, fresh
 
 
 @pytest.fixture
@@ -126,3 +127,48 @@ def test_a_retried_alert_goes_to_the_present_address_or_to_none(site, sink, alic
     one_round()
     assert [message["To"] for message in sink.messages] == ([address] if address else [])
     assert Email.objects.values_list("state", "recipient").get() == (state, address)
+
+
+def give(site, amount, **fields):
+    return site.ok("POST", "/credits", {"account": "alice", "amount": amount, "reference": fresh(), **fields})
+
+
+def test_credit_counts_with_cash_when_it_is_given_spent_and_ended(site, sink, alice):
+    set_alert(site, alice, "15")
+    give(site, "10")
+    site.spend("alice", 600)
+    one_round()
+    [event] = site.rows("/events?type=wallet.low_balance")
+    assert (event["detail"]["balance"], event["detail"]["credit"]) == ("10.000000", "4.000000")
+    assert "It now holds 14 yuan." in sink.messages[0].get_content()
+    gift = give(site, "20")
+    site.ok("POST", "/adjustments", {"account": "alice", "amount": "-9", "reference": "r", "reason": "test"})
+    one_round()
+    assert len(sink.messages) == 1
+    site.ok("POST", f"/credits/{gift['id']}/void", {"reason": "abuse"})
+    one_round()
+    assert crossings(site) == ["10.000000", "1.000000"]
+
+
+def test_cash_that_buys_a_larger_allowance_is_no_low_balance_until_that_is_used(site, alice):
+    site.ok("POST", "/plans", {"name": "coder", "price": "10", "allowance": "8", "allowance_seconds": 86400})
+    site.ok("POST", "/me/purchases", {"plan": "coder", "price": "10", "reference": "r"}, token=alice)
+    find_notices()
+    assert crossings(site) == []
+    site.spend("alice", 400)
+    find_notices()
+    assert crossings(site) == ["0.000000"]
+
+
+def test_a_renewal_that_fails_is_emailed_once_and_again_when_it_is_given_up(site, sink, alice):
+    terms = {"plan": "pro", "price": "8"}
+    site.ok("POST", "/plans", {"name": "pro", "price": "8"})
+    set_alert(site, alice, None)
+    site.ok("POST", "/me/purchases", terms | {"reference": "r"}, token=alice)
+    site.http.headers["Accept-Language"] = "zh-CN"
+    site.ok("PUT", "/me/renewal", terms, token=alice)
+    for duration in ({"days": 29, "hours": 1}, {"hours": 1}, {"days": 1}):
+        round_after(**duration)
+        one_round()
+    first, last = (message.get_content() for message in sink.messages)
+    assert "现金余额不足" in first and "会继续尝试" in first and "自动续费已关闭" in last

@@ -237,3 +237,23 @@ def test_a_paused_webhook_gets_its_test_and_its_events_go_on_waiting(site, recei
     client.force_login(User.objects.create_superuser("root"), "django.contrib.auth.backends.ModelBackend")
     page = client.post(f"/admin/notices/delivery/{waiting.pk}/resend/", follow=True).text
     assert "once its webhook is resumed" in page and "within seconds" not in page
+
+
+def test_credits_repayments_and_payouts_arrive_as_top_ups_do(site, receiver):
+    sent = [
+        ("topups", "50", {"on_credit": True}),
+        ("repayments", "50", {}),
+        ("payouts", "20", {"note": "bank"}),
+        ("credits", "5", {}),
+    ]
+    for route, amount, fields in sent:
+        site.ok("POST", f"/{route}", {"account": "alice", "amount": amount, "reference": route, **fields})
+    one_round()
+    assert {
+        body["type"]: (event["reference"], event["amount"]) for body in receiver.accepted for event in body["events"]
+    } == {
+        "wallet.topup": ("topups", "50.000000"),
+        "wallet.repayment": ("repayments", "50.000000"),
+        "wallet.payout": ("payouts", "-20.000000"),
+        "wallet.credit": ("credits", "5.000000"),
+    }

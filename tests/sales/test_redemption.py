@@ -11,7 +11,7 @@ from accounts.throttle.models import Attempts
 from sales.redemption.audit import CHECKS
 from sales.redemption.codes import normalise
 from sales.redemption.models import Code
-from sales.redemption.services import MAX_WRONG_GUESSES
+from sales.redemption.redeeming import MAX_WRONG_GUESSES
 from tests.conftest import empty_tables, without_triggers
 from tests.site import at_once
 
@@ -31,7 +31,9 @@ def redeem(site, key, code):
 def test_a_code_tops_up_the_personal_wallet_and_shows_on_the_statement(site):
     key = customer(site, "alice", team=site.team("studio"))
     [code] = make(site, name="for resellers")["codes"]
-    assert redeem(site, key, code).json() == {"amount": "5.000000", "balance": "5.000000"}
+    assert (
+        redeem(site, key, code).json().items() >= {"kind": "sold", "amount": "5.000000", "balance": "5.000000"}.items()
+    )
     assert (site.balance("alice"), site.balance("studio", "team")) == (5, 0)
     statement = site.send("GET", "/statement.csv", token=key).text
     assert "topup,5.000000,5.000000" in statement and f"…{code[-4:]}" in statement and "resellers" not in statement
@@ -127,5 +129,6 @@ def test_the_database_keeps_a_used_code_used_and_the_audit_sees_it_reopened(site
         Code.objects.update(account=None, redeemed_at=None)
     without_triggers("UPDATE redemption_code SET account_id = NULL, redeemed_at = NULL")
     without_triggers("UPDATE redemption_batch SET count = 2")
-    assert site.audit() == list(CHECKS)
+    sold, *_others, counted = CHECKS
+    assert site.audit() == [sold, counted]
     empty_tables()

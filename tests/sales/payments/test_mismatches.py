@@ -192,3 +192,9 @@ def test_a_mismatch_from_before_they_had_a_table_holds_as_it_was_left(shop, fake
     assert exported() == ("mismatched" if is_open else "closed", "", 0, 39)
     assert fakes["alipay"].deliver(trade)
     assert (shop.balance("alice"), stored(trade).status) == (balance, status)
+
+
+def test_a_mismatch_earns_the_bonus_of_what_was_paid(shop, fakes):
+    shop.ok("PATCH", "/site", {"topup_bonuses": [{"from": "30", "amount": "1"}, {"from": "40", "amount": "5"}]})
+    settle(short_paid(fakes["alipay"]), "credit")
+    assert [credit["amount"] for credit in shop.rows("/credits?account=alice")] == ["1.000000"]

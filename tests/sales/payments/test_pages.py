@@ -132,3 +132,16 @@ def test_failed_orders_do_not_count_to_the_limit_but_have_a_bound_of_their_own(s
     for _ in range(32):
         assert "not available just now" in submit(client, way="wechatpay:wxpay").text
     assert (Order.objects.count(), submit(client).status_code) == (30, 302)
+
+
+def test_the_page_shows_the_bonus_steps_and_a_payment_earns_the_highest_once(shop, fake):
+    steps = [{"from": "100", "amount": "10"}, {"from": "300", "amount": "45", "days": 30}]
+    shop.ok("PATCH", "/site", {"topup_bonuses": steps})
+    client = signed_in("alice")
+    page = client.get("/console/topup").text
+    assert "Pay ¥300.00 or more" in page and "Get ¥45.00" in page and 'data-amount="300"' in page
+    trades = [paid(fake, "99.99"), paid(fake, "300")]
+    assert all(at_once(fake.deliver, trades * 3))
+    [bonus] = shop.rows("/credits?account=alice")
+    assert (bonus["kind"], bonus["amount"], shop.balance("alice")) == ("bonus", "45.000000", Decimal("399.99"))
+    assert ["¥45.00" in client.get(f"/console/topup/{trade.number}").text for trade in trades] == [False, True]
