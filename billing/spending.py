@@ -39,10 +39,19 @@ def sum_daily_totals(totals: QuerySet[DailyTotal]) -> CallSums:
 
 
 def sum_by_kind(statement: Statement) -> dict[Kind, int]:
-    """What each kind of transfer added to the wallet. Charges are too many to read, and are what the rest leave."""
+    """What each kind of transfer added to the wallet's cash."""
+    return _sum_by_kind(statement, "amount_micro", statement.closing_micro - statement.opening_micro)
+
+
+def sum_credit_by_kind(statement: Statement) -> dict[Kind, int]:
+    return _sum_by_kind(statement, "credit_micro", statement.closing_credit_micro - statement.opening_credit_micro)
+
+
+def _sum_by_kind(statement: Statement, column: str, change_micro: int) -> dict[Kind, int]:
+    """Charges are too many to read, and are what the other kinds leave of the whole change."""
     others = statement.transfers.exclude(kind=Kind.CHARGE).order_by().values_list("kind")
-    sums = dict(others.annotate(Sum("amount_micro")))
-    sums[Kind.CHARGE] = statement.closing_micro - statement.opening_micro - sum(sums.values())
+    sums = dict(others.annotate(micro=Sum(column, default=0)))
+    sums[Kind.CHARGE] = change_micro - sum(sums.values())
     return {kind: int(sums[kind]) for kind in Kind if sums.get(kind)}
 
 

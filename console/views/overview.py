@@ -10,6 +10,7 @@ from accounts.models import Account
 from billing import call_log, exports, reports
 from billing.balances import Standing
 from billing.models import DailyTotal
+from billing.own_credits import own_credits
 from billing.receipts import logged_call
 from billing.spending import SPENT, runway
 from common.export import for_people
@@ -30,6 +31,8 @@ def overview(request: HttpRequest, account: Account) -> HttpResponse:
     recent = call_log.calls().filter(account=account)[:RECENT_CALLS]
     context: dict[str, Any] = {
         "available_micro": standing.available_micro,
+        "credit_micro": standing.credit_micro(),
+        "credits": own_credits(standing),
         "renewal": renewal_of(account),
         "membership": present_plan(account),
         "unconfirmed": emails.unconfirmed_address(account),
@@ -42,7 +45,8 @@ def overview(request: HttpRequest, account: Account) -> HttpResponse:
     }
     context["runway"] = runway(account, account.wallet.balance_micro + standing.credit_micro(), now)
     if team := account.team:
-        context["team_runway"] = runway(team, team.wallet.balance_micro + standing.credit_micro(team.wallet_id), now)
+        context["team_credit_micro"] = team_credit_micro = standing.credit_micro(team.wallet_id)
+        context["team_runway"] = runway(team, team.wallet.balance_micro + team_credit_micro, now)
         [context["own_spending"]] = spending_of(team, [account])
     return render(request, "console/overview.html", context)
 

@@ -13,9 +13,10 @@ def test_a_stranger_on_a_phone_signs_up_gets_the_gift_pays_calls_and_resets_the_
     page = new_page(locale="zh-CN", viewport={"width": WIDTH, "height": 700}, user_agent=PHONE, has_touch=True)
 
     def tap(name, role="button"):
-        page.wait_for_load_state()
+        """Something that leads to another page."""
         assert page.evaluate("document.documentElement.scrollWidth") == WIDTH, page.url
-        page.get_by_role(role, name=name, exact=True).first.tap()
+        with page.expect_navigation():
+            page.get_by_role(role, name=name, exact=True).first.tap()
 
     def open_email(subject):
         [message] = delivered(sink)
@@ -38,12 +39,14 @@ def test_a_stranger_on_a_phone_signs_up_gets_the_gift_pays_calls_and_resets_the_
     open_email("验证你的邮箱")
     tap("确认")
     expect(page.locator("main")).to_contain_text("¥2.00 注册赠金已到账")
+    expect(page.locator("#credits")).to_contain_text("¥2.00")
 
     tap("充值", "link")
-    tap("¥50")
+    page.get_by_role("button", name="¥50", exact=True).tap()
     page.get_by_label("支付宝", exact=True).check()
     page.locator("main button.primary").tap()
     page.get_by_role("button", name="Pay 50").tap()
+    expect(page.locator("#balance")).to_have_text("¥0.00", timeout=15_000)
     assert fakes["alipay"].deliver(*fakes["alipay"].trades.values())
     expect(page.locator("#balance")).to_have_text("¥50.00", timeout=15_000)
 

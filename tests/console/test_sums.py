@@ -75,3 +75,21 @@ def test_the_overview_takes_a_newcomers_first_day_as_a_whole_one(site, alice):
     assert "Enough for about 4 days · lately ¥20.00 a day" in text(alice.get("/console/"))
     site.ok("POST", "/credits", {"account": "alice", "amount": "40", "reference": "gift"})
     assert "Enough for about 6 days" in text(alice.get("/console/"))
+
+
+def test_credit_is_shown_beside_cash_with_its_end_and_a_warning_before_much_of_it_lapses(site, alice):
+    soon = timezone.localtime() + timedelta(days=1)
+    for reference, amount, end in ("large", "8", soon), ("small", "0.5", soon), ("lasting", "20", None):
+        terms = {"reference": reference, "amount": amount, "expires_at": end and end.isoformat()}
+        site.ok("POST", "/credits", {"account": "alice", **terms})
+    site.spend("alice", 300)
+
+    overview, statement = text(alice.get("/console/")), text(alice.get("/console/statement"))
+
+    assert "¥100.00 and ¥25.50 of credit" in overview
+    assert f"Gift ¥5.00 {soon:%Y-%m-%d %H:%M} Gift ¥0.50 {soon:%Y-%m-%d %H:%M} Gift ¥20.00 No end date" in overview
+    assert (overview.count("of credit lapses"), "¥5.00 of credit lapses" in overview) == (1, True)
+    assert "Personal wallet (Credit ¥3.00) ¥3.000000" in overview
+    assert "Closing balance ¥100.00 and ¥25.50 of credit" in statement
+    assert "Top-up +¥100.000000 Charge Credit -¥3.000000 Credit granted Credit +¥28.500000" in statement
+    assert "Credit -¥3.000000 Credit ¥25.500000" in statement
