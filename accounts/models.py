@@ -4,15 +4,17 @@ import secrets
 from decimal import Decimal
 
 import pgtrigger
+from django.contrib.postgres.fields import ArrayField
 from django.core.validators import MaxValueValidator, MinValueValidator, URLValidator
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import CharField, CheckConstraint, F, Q
 from django.db.models.functions import Now, Upper
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from common.credentials import GATEWAY, METRICS, OPERATOR
 from common.limits import MAX_ID_LENGTH, MAX_NOTE_LENGTH
-from common.models import IdField, changes_prices, factor_field, never_deleted, no_control_characters
+from common.models import IdField, changes_prices, factor_field, live_holds_field, never_deleted, no_control_characters
 from ledger.models import Wallet
 
 MAX_GIFT_DAYS = 3650
@@ -140,11 +142,24 @@ class ApiKey(Secret):
     expires_at = models.DateTimeField(_("expires at"), null=True, blank=True)
     cap_micro = models.BigIntegerField(_("spending cap"), null=True, blank=True)
     cap_period = models.CharField(_("cap period"), choices=Period, default=Period.MONTHLY.value)
+    addresses = ArrayField(models.CharField(), verbose_name=_("IP addresses"), blank=True, default=list, db_default=[])
+    line = models.ForeignKey(
+        "pricing.ServiceLine",
+        models.PROTECT,
+        "+",
+        verbose_name=pgettext_lazy("service", "line"),
+        null=True,
+        blank=True,
+        db_index=False,
+    )
+    last_used_at = models.DateTimeField(_("last used"), null=True, editable=False)
+    # Last, since from here on its name hides Django's module.
+    models = ArrayField(CharField(), verbose_name=_("models"), blank=True, default=list, db_default=[])
 
     class Meta:
         db_table = "wallets_apikey"
         verbose_name, verbose_name_plural = _("API key"), _("API keys")
-        constraints = [models.CheckConstraint(name="key_cap_not_negative", condition=Q(cap_micro__gte=0))]
+        constraints = [CheckConstraint(name="key_cap_not_negative", condition=Q(cap_micro__gte=0))]
         triggers = [never_deleted()]
 
 
@@ -195,6 +210,7 @@ class Site(models.Model):
     multiplier = factor_field(_("site multiplier"), default=Decimal(1))
     rebate_rate = factor_field(_("rebate rate"), most=1, default=Decimal(0))
     signup_open = models.BooleanField(_("anyone may sign up"), default=False)
+    max_live_holds = live_holds_field()
     topup_bonuses = models.JSONField(_("top-up bonuses"), default=list, blank=True)  # wallets.bonuses reads them
     signup_gift_micro = models.BigIntegerField(_("sign-up gift"), default=0)
     signup_gift_days = models.PositiveSmallIntegerField(

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts.models import ApiKey, Period
+from accounts.patterns import match_length
 from accounts.tokens import update_key
 from common.errors import Invalid
 
@@ -29,4 +30,8 @@ def _is_no_looser(key: ApiKey, name: str, value: Any) -> bool:
         return limit is None or (value is not None and value <= limit)
     if name == "cap_period":
         return key.cap_micro is None or _SHORTEST_FIRST.index(value) >= _SHORTEST_FIRST.index(Period(key.cap_period))
+    if name == "models":
+        return not key.models or (bool(value) and all(match_length(key.models, pattern) for pattern in value))
+    if name == "addresses":
+        return not key.addresses or (bool(value) and set(value) <= set(key.addresses))
     return name == "name"

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Account, ApiKey, Token
 from accounts.owners import require_open
+from accounts.patterns import checked_networks, checked_patterns
 from common.credentials import CUSTOMER, Credential
 from common.errors import Conflict, Invalid
 from ledger import events
@@ -137,6 +138,11 @@ def checked_limits(fields: dict[str, Any]) -> dict[str, Any]:
     """A key's fields as they are stored, whichever door they came through."""
     if (fields.get("cap_micro") or 0) < 0:
         raise Invalid(_("A cap cannot be negative."), "cap")
+    fields = dict(fields)
+    if "models" in fields:
+        fields["models"] = checked_patterns(fields["models"])
+    if "addresses" in fields:
+        fields["addresses"] = checked_networks(fields["addresses"])
     return fields
 
 

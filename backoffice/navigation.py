@@ -20,6 +20,7 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
         (_("Calls"), "swap_horiz", "billing.call"),
         (_("Overdraws"), "warning", "ledger.event", "overdraws"),
         (_("Parked calls"), "pause_circle", "billing.parkedcall"),
+        (_("Unfinished calls"), "pending", "upstreams.unfinishedcall"),
         (_("Operations log"), "history", "ledger.event"),
     ],
     _("Money"): [

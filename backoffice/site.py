@@ -15,6 +15,7 @@ from backoffice.base.blocks import columns_of
 from backoffice.base.model_admin import ListPage
 from backoffice.prices.below_cost import AsksBelowCost
 from common.forms import CountField, FactorField
+from common.models import MAX_LIVE_HOLDS
 from ledger.forms import YuanField
 from ledger.templatetags.money import yuan
 
@@ -25,6 +26,13 @@ class SiteForm(forms.Form):
     )
     rebate_rate = FactorField(
         label=_("rebate rate"), most=1, help_text=_("The share of each charge that the inviter earns: 0.05 is 5%.")
+    )
+    max_live_holds = CountField(
+        label=_("calls at once"),
+        required=False,
+        min_value=1,
+        max_value=MAX_LIVE_HOLDS,
+        help_text=_("For each account, unless its VIP plan has its own. Blank: 5,000 through the meter."),
     )
     signup_open = forms.BooleanField(label=_("anyone may sign up"), required=False)
     signup_gift_micro = YuanField(

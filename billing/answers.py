@@ -26,6 +26,9 @@ class Authorization(msgspec.Struct, gc=False):
     key_id: int | None
     available: str
     held: str
+    line: str | None  # the key's: serve the call on it, and name it in the settle
+    max_output_tokens: int | None  # for each choice, if the funds do not cover the estimate's output
+    prices_tokens: bool | None  # whether the model has prices by the token
 
 
 class Release(msgspec.Struct):

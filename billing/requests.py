@@ -28,6 +28,7 @@ from pricing.usage import Usage, UsageFormat
 
 DEFAULT_HOLD_SECONDS = 600
 MAX_UNITS = 100
+MAX_CHOICES = 1000
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | Annotated[float, Meta(ge=0, le=MAX_COUNT)]
 Units = Annotated[dict[str, Decimal], Meta(max_length=MAX_UNITS)]
@@ -110,6 +111,11 @@ class AuthorizeRequest(_Request, kw_only=True):
     model: Id | None = None
     request_id: Id | None = None
     hold: Decimal | None = None
+    # Counters and units. An `output_text` of null is the model's maximum.
+    estimate: Annotated[dict[str, Decimal | None], Meta(max_length=MAX_UNITS)] | None = None
+    choices: Annotated[int, Meta(ge=1, le=MAX_CHOICES)] = 1
+    dearer: Annotated[list[Id], Meta(max_length=MAX_UNITS)] | None = None
+    address: Id | None = None
     partial: bool = False
     units: Units | None = None
     options: Options | None = None
@@ -123,8 +129,22 @@ class AuthorizeRequest(_Request, kw_only=True):
         if self.hold is not None:
             if self.hold_micro < 0:
                 raise Invalid("A hold cannot be negative.", "hold")
-            if self.request_id is None:
-                raise Invalid("A hold needs a `request_id`.", "request_id")
+            if self.estimate is not None:
+                raise Invalid("Send either `hold` or `estimate`.", "estimate")
+        if self.estimate is not None and self.model is None:
+            raise Invalid("An estimate needs a `model`.", "model")
+        if self.places_hold and self.request_id is None:
+            raise Invalid("A hold needs a `request_id`.", "request_id")
+
+    @property
+    def places_hold(self) -> bool:
+        return self.hold is not None or self.estimate is not None
+
+    def stated_units(self) -> dict[str, Decimal] | None:
+        """All that the call is expected to use, but for an output that has no limit."""
+        if self.estimate is None:
+            return self.units
+        return {name: amount for name, amount in self.estimate.items() if amount is not None} | (self.units or {})
 
     @property
     def hold_micro(self) -> int:

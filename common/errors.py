@@ -61,8 +61,10 @@ class InsufficientBalance(Refusal):
 class Forbidden(Refusal):
     status, code = 403, "forbidden"
 
-    def __init__(self, message: str = "This kind of credential cannot use this route.") -> None:
-        super().__init__(message)
+    def __init__(
+        self, message: str = "This kind of credential cannot use this route.", param: str | None = None
+    ) -> None:
+        super().__init__(message, param)
 
 
 class Suspended(Refusal):

@@ -13,6 +13,7 @@ from common.errors import Invalid, MethodNotAllowed, Refusal, Unavailable
 from gateway.bodies import Bodies, Disconnected
 from gateway.django_bridge import DjangoBridge, deliver
 from gateway.messages import Message, Receive, Send
+from gateway.meter.front import Meter
 from gateway.refusals import refusing
 from gateway.routes import ROUTES, Gateway, Route
 from gateway.storage import SECONDS_BETWEEN_PROBES
@@ -24,6 +25,7 @@ class Front:
     def __init__(self) -> None:
         self._django = DjangoBridge()
         self._gateway = Gateway()
+        self._meter = Meter()
         # Apart, since anyone may post to a page, while a gateway's body is read only after its token.
         self._page_bodies = Bodies(total_bytes=32 * 2**20)
         self._gateway_bodies = Bodies(total_bytes=128 * 2**20)
@@ -34,6 +36,8 @@ class Front:
         try:
             if route := ROUTES.get(scope["path"]):
                 answer = await self._answer(route, scope, receive)
+            elif self._meter.serves(scope["path"]):
+                return await self._meter(scope, receive, send)
             elif scope["path"] == "/healthz":
                 answer = await self._gateway.health()
             else:
@@ -90,9 +94,11 @@ class Front:
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
         watching = asyncio.ensure_future(self._watch_storage())
+        self._meter.start()
         await send({"type": "lifespan.startup.complete"})
         await receive()
         watching.cancel()
+        await self._meter.close()
         await self._gateway.close()
         await send({"type": "lifespan.shutdown.complete"})
 

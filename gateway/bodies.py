@@ -37,18 +37,25 @@ class Bodies:
             raise
         return bytes(body)
 
+    def take(self, body: bytes) -> bytes:
+        """Count a body that came another way, such as out of a compressed one."""
+        self._reserve(0, len(body))
+        return body
+
     def release(self, body: bytes | bytearray) -> None:
         self._free_bytes += _share(len(body))
 
     def _add(self, body: bytearray, piece: bytes) -> None:
-        size = len(body) + len(piece)
+        self._reserve(len(body), len(body) + len(piece))
+        body += piece
+
+    def _reserve(self, size_so_far: int, size: int) -> None:
         if size > self._each_bytes:
             raise self._too_large()
-        needed = _share(size) - _share(len(body))
+        needed = _share(size) - _share(size_so_far)
         if needed > self._free_bytes:
             raise Unavailable("Too many large requests are arriving at once.")
         self._free_bytes -= needed
-        body += piece
 
     def _too_large(self) -> TooLarge:
         return TooLarge(f"A body can be at most {self._each_bytes // 2**20} MiB.")

@@ -38,7 +38,7 @@ class Gateway:
 
     def authorize(self, request: AuthorizeRequest) -> Answers:
         storage.require_writable()
-        return (self._authorizations if request.hold is None else self._holds).submit([request])
+        return (self._holds if request.places_hold else self._authorizations).submit([request])
 
     def release(self, request: ReleaseRequest) -> Answers:
         return self._releases.submit([request])

@@ -58,7 +58,12 @@ class Reply:
 
     @property
     def has_output(self) -> bool:
-        return self.output_weight > 0
+        return self.output_weight > 0 or bool(self.units.get("images"))
+
+    @property
+    def knows_its_units(self) -> bool:
+        """Whether its pictures, characters or seconds are counted, and not guessed."""
+        return False
 
     @property
     def stream_type(self) -> bytes:
@@ -138,6 +143,10 @@ class Reply:
         self.usages[1:] = []
         self.usages.append(usage)
 
+    def count_pictures(self, pictures: int) -> None:
+        if pictures:
+            self.units["images"] = self.units.get("images", 0) + pictures
+
     def edit(self, holder: Json, name: str, value: Any) -> None:
         holder[name] = value
         self._edited = True
@@ -161,7 +170,12 @@ class Reply:
     def estimated_bill(self) -> Json:
         """For a reply whose usage is missing, or cannot be read."""
         counters = self.request.counters | {"output_text": self.estimated_output()}
-        return self._common_fields() | {"usage": counters, "usage_format": "counters", "estimated": True}
+        fields = self._common_fields() | {"usage": counters, "usage_format": "counters"}
+        if self.request.is_priced_by_tokens or not self.knows_its_units:
+            fields["estimated"] = True
+        if self.request.expected:
+            fields["units"] = self.request.expected | fields.get("units", {})
+        return fields
 
     def _common_fields(self) -> Json:
         fields: Json = {"model": self.request.model}
@@ -229,7 +243,8 @@ def _decode(body: bytes) -> Any:
 
 
 def _counts_something(usage: Json) -> bool:
-    return any(type(value) in (int, float) and value > 0 for value in usage.values())
+    counts = (value for name, value in usage.items() if name.endswith(("_tokens", "TokenCount")))
+    return any(type(count) in (int, float) and count > 0 for count in counts)
 
 
 def _counts_searches(value: Any, under_search: bool = False) -> bool:

@@ -44,8 +44,10 @@ class Request:
         self.options: dict[str, str] = {}
         self.dearer: list[str] = []  # the options that ask for more than an ordinary picture
         self.units: dict[str, Any] = {}
+        self.expected: dict[str, int] = {}  # units to hold for, of which only the reply tells whether they were used
         self.tools: set[str] = set()  # those with a fee
         self.choices = 1
+        self.is_priced_by_tokens = True  # set it from authorize's `prices_tokens`, or a bill without usage is flagged
         # Ids of objects stored upstream. The first must be the caller's own; the second must be nobody else's.
         self.references: set[str] = set()
         self.mentions: set[str] = set()
@@ -66,7 +68,7 @@ class Request:
 
     def authorization(self) -> Json:
         """The fields of this call's authorize, apart from the key and the request id."""
-        fields: Json = {"model": self.model, "estimate": self.counters | self.units}
+        fields: Json = {"model": self.model, "estimate": self.counters | self.expected | self.units}
         if hosted := self.tools - {tools.WEB_SEARCH}:
             fields["estimate"] |= {f"tool.{name}": 1 for name in hosted}
         if tools.WEB_SEARCH in self.tools:

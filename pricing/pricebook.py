@@ -155,7 +155,7 @@ class PriceBook:
         options: Mapping[str, str] | None = None,
         units: Mapping[str, Decimal | int] | None = None,
         line: str | None = None,
-    ) -> Listing:
+    ) -> Offer:
         """Refuse a call that could not be priced in full. `options` and `units` are as the gateway states them."""
         offer = self.offer(model, now, buyer, line)
         if offer.deal_id:
@@ -166,7 +166,12 @@ class PriceBook:
                 message = _("The model %(model)r has no price for %(causes)s.")
                 param = "options" if "=" in causes[0] else "units"
                 raise Unpriced(message % {"model": model, "causes": ", ".join(causes)}, param)
-        return offer.listing
+        return offer
+
+    def max_live_holds(self, memberships: list[Vip] | None, now: datetime) -> int | None:
+        vip = vip_in_force(memberships, now) if memberships else None
+        plans_limit = self.plans[vip.plan_id].max_live_holds if vip else None
+        return plans_limit or self.site.max_live_holds
 
     def offer(
         self, model: str, at: datetime, buyer: Buyer, line: str | None = None, now: datetime | None = None

@@ -1,7 +1,9 @@
 """Tests commit for real, since the server's threads and every race need their own connections."""
 
 import socket
+import tempfile
 import threading
+from pathlib import Path
 
 import pytest
 from django.apps import apps
@@ -16,6 +18,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+_SCRATCH = tempfile.TemporaryDirectory(prefix="zhangfang-")
 MADE_BY_MIGRATE = {
     "auth_permission",
     "auth_group",
@@ -29,6 +32,7 @@ def pytest_configure():
     from django.conf import settings
 
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher", *settings.PASSWORD_HASHERS]
+    settings.SPOOL_DIR = Path(_SCRATCH.name) / "spool"  # the tests' server must never take a real site's settles
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ from django.utils.translation import pgettext_lazy
 
 from common.models import IdField, changes_prices
 from pricing.models import ServiceLine
+from wallets.models import Hold
 
 MAX_URL_LENGTH = 2000
 
@@ -52,3 +53,10 @@ class VideoTask(db.Model):
     payer = db.JSONField()  # the fields of its settle that say who pays, and who served
     created_at = db.DateTimeField(db_default=Now(), db_index=True)
     next_poll_at = db.DateTimeField(null=True, db_index=True)  # none once it is settled or has failed
+
+
+class UnfinishedCall(Hold):
+    class Meta:
+        proxy = True
+        default_permissions = ()  # it takes those of parked calls
+        verbose_name, verbose_name_plural = _("unfinished call"), _("unfinished calls")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, date, datetime
+from typing import Any
 
 from django.utils import timezone
 from msgspec.structs import replace
@@ -33,8 +34,10 @@ class Funds:
         self._remaining = {credit.id: credit.remaining_micro for credit in snapshot.credits}
         self._held_of_credit = defaultdict(int, {credit.id: credit.held_micro for credit in snapshot.credits})
         self._held: defaultdict[int | str, int] = defaultdict(int)  # by wallet id, and by meter name
+        self._live_holds: defaultdict[int, int] = defaultdict(int)  # by personal wallet id
         for held in snapshot.held_by_accounts:
             self._count(held, 1)
+            self._live_holds[held.wallet_id] += held.holds
         self._held.update((held.team_wallet_id, held.team_micro) for held in snapshot.held_on_teams)
 
     def can_reach(self, payer: Payer) -> bool:
@@ -62,6 +65,22 @@ class Funds:
             return free
         return min(free, self._left_of(key.cap_micro, key.cap_period, key_meter(key.id)))
 
+    def available_but_for_holds(self, payer: Payer, key: Key | None, group: str, own: HoldRow | None) -> int:
+        """What `available` would be if no other call were under way."""
+        free = 0
+        for wallet_id in payer.wallet_ids:
+            balance = total(self._balances(wallet_id, payer, group, own))
+            if wallet_id == payer.team_wallet_id and payer.team_cap_micro is not None:
+                meter = member_meter(payer.wallet_id, wallet_id)
+                balance = min(balance, self._unspent(payer.team_cap_micro, payer.team_cap_period, meter))
+            free += balance
+        if key is None or key.cap_micro is None:
+            return free
+        return min(free, self._unspent(key.cap_micro, key.cap_period, key_meter(key.id)))
+
+    def live_holds(self, payer: Payer) -> int:
+        return self._live_holds[payer.wallet_id]
+
     def live_credits(self, wallet_id: int, payer: Payer) -> list[tuple[OpenCredit, int]]:
         """The wallet's credits that a new call could use, each with what remains of it, held or not."""
         remaining = {leg.credit_id: leg.micro for leg in self._credit_balances(wallet_id, payer, ANY_GROUP, None)}
@@ -80,7 +99,15 @@ class Funds:
             held -= min(self._held_of_credit[credit.id], self._remaining[credit.id])
         return max(self.cash[wallet_id] - held, 0)
 
-    def hold(self, request_id: str, payer: Payer, key: Key | None, legs: Sequence[Leg], expires_at: datetime) -> None:
+    def hold(
+        self,
+        request_id: str,
+        payer: Payer,
+        key: Key | None,
+        legs: Sequence[Leg],
+        expires_at: datetime,
+        call: dict[str, Any] | None = None,
+    ) -> None:
         shares, key_id = Shares.of(legs, payer.wallet_id), key.id if key else None
         credits = {leg.credit_id: leg.micro for leg in legs if leg.credit_id} or None
         self.restore(
@@ -94,6 +121,7 @@ class Funds:
                 expires_at,
                 payer,
                 credits,
+                call,
             )
         )
 
@@ -164,10 +192,14 @@ class Funds:
         return credit.expires_at is None or self.now < credit.expires_at
 
     def _left_of(self, cap_micro: int, period: str, meter: str) -> int:
-        return max(cap_micro - self.meters.spent(meter, period, self.today) - self._held.get(meter, 0), 0)
+        return max(self._unspent(cap_micro, period, meter) - self._held.get(meter, 0), 0)
+
+    def _unspent(self, cap_micro: int, period: str, meter: str) -> int:
+        return max(cap_micro - self.meters.spent(meter, period, self.today), 0)
 
     def _count_hold(self, hold: HoldRow, sign: int) -> None:
         self._count(hold, sign)
+        self._live_holds[hold.wallet_id] += sign
         for credit_id, micro in (hold.credits or {}).items():
             self._held_of_credit[credit_id] += sign * micro
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from typing import Any
 
 import msgspec
 
@@ -27,6 +28,11 @@ class HoldRow(Held):
     expires_at: datetime
     payer: Payer
     credits: dict[int, int] | None = None  # how much of it is reserved on each credit
+    call: dict[str, Any] | None = None
+
+
+class HeldByAccount(Held):
+    holds: int
 
 
 class HeldOnTeam(msgspec.Struct):
@@ -36,9 +42,10 @@ class HeldOnTeam(msgspec.Struct):
 
 BY_REQUEST = db.Lookup(HoldRow, "SELECT * FROM wallets_hold WHERE request_id = ANY(%s::text[])")
 BY_ACCOUNT = db.Lookup(
-    Held,
+    HeldByAccount,
     """
-    SELECT wallet_id, team_wallet_id, key_id, sum(personal_micro) AS personal_micro, sum(team_micro) AS team_micro
+    SELECT wallet_id, team_wallet_id, key_id, count(*) AS holds,
+        sum(personal_micro) AS personal_micro, sum(team_micro) AS team_micro
     FROM wallets_hold WHERE wallet_id = ANY(%s::bigint[]) AND expires_at > statement_timestamp() GROUP BY 1, 2, 3
     """,
 )
@@ -62,7 +69,8 @@ def sweep_expired() -> None:
     db.run(
         """
         DELETE FROM wallets_hold WHERE request_id IN (
-            SELECT request_id FROM wallets_hold WHERE expires_at < now() LIMIT %s FOR UPDATE SKIP LOCKED
+            SELECT request_id FROM wallets_hold WHERE expires_at < now() AND call IS NULL
+            LIMIT %s FOR UPDATE SKIP LOCKED
         )
         """,
         [MAX_SWEEP_ROWS],

@@ -17,6 +17,8 @@ class Hold(models.Model):
     expires_at = models.DateTimeField()
     payer = models.JSONField()  # a wallets.payers.Payer
     credits = models.JSONField(null=True)
+    # The meter's record of the call. A hold that has one is kept past its expiry, for the operator to review.
+    call = models.JSONField(null=True)
 
     class Meta:
         indexes = [models.Index(name="hold_on_team", fields=["team_wallet_id"], condition=Q(team_micro__gt=0))]

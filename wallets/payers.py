@@ -44,7 +44,7 @@ class Payer(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class Key(msgspec.Struct, gc=False):
-    """An API key, as far as spending needs to know it."""
+    """An API key, as far as admitting and charging a call need to know it."""
 
     id: int
     digest: str
@@ -53,6 +53,10 @@ class Key(msgspec.Struct, gc=False):
     expires_at: datetime | None
     cap_micro: int | None
     cap_period: str
+    models: list[str]
+    addresses: list[str]
+    line_id: str | None
+    last_used_at: datetime | None
 
 
 def wallets_of(payers: Iterable[Payer]) -> set[int]:

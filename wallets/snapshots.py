@@ -9,7 +9,7 @@ import msgspec
 from common import db
 from ledger.books import Balances, Books
 from wallets import holds, meters
-from wallets.holds import Held, HeldOnTeam, HoldRow
+from wallets.holds import HeldByAccount, HeldOnTeam, HoldRow
 from wallets.meters import Reading, key_meter, member_meter
 from wallets.payers import Allowance, Payer, wallets_of
 
@@ -30,7 +30,7 @@ class OpenCredit(msgspec.Struct, gc=False):
 class Snapshot(msgspec.Struct):
     now: datetime
     cash: dict[int, int]  # by wallet id
-    held_by_accounts: list[Held]
+    held_by_accounts: list[HeldByAccount]
     held_on_teams: list[HeldOnTeam]
     holds: list[HoldRow]
     readings: list[Reading]

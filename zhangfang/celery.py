@@ -20,6 +20,7 @@ SECONDS_BETWEEN_RUNS = {
     "notices.tasks.forget_old_notices": 3600,
     "sales.payments.tasks.query_due_orders": 5,
     "wallets.tasks.sweep_expired_holds": 60,
+    "upstreams.tasks.forget_old_objects": 3600,
     "backoffice.tasks.rank_customers": 600,
     "zhangfang.tasks.clear_sessions": 3600,
 }

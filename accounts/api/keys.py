@@ -16,6 +16,11 @@ from ledger.fields import YuanField
 class KeySerializer(StrictModel):
     account = IdField(source="account_id", read_only=True)
     cap = YuanField(source="cap_micro", required=False, allow_null=True)
+    models = serializers.ListField(child=IdField(), required=False, help_text="Each may end in `*`. Empty: any model")
+    addresses = serializers.ListField(child=IdField(), required=False, help_text="IP addresses or CIDR. Empty: any")
+    line = serializers.PrimaryKeyRelatedField(
+        queryset=ApiKey.line.get_queryset(), pk_field=IdField(), required=False, allow_null=True
+    )
 
     class Meta:
         model = ApiKey

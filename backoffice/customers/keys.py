@@ -5,6 +5,7 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from accounts import tokens
 from accounts.models import Account, ApiKey, Period
@@ -24,9 +25,10 @@ from backoffice.base import (
 )
 from backoffice.base.columns import account_column
 from backoffice.customers.owners import cap_text
-from common.forms import IdField, MomentField
+from common.forms import IdField, MomentField, NamesField
 from ledger.forms import YuanField
 from ledger.templatetags.money import yuan
+from pricing.models import ServiceLine
 from wallets.meters import Meters, key_meter
 
 _STATES = {"live": (_("Valid"), "good"), "expired": (_("Expired"), "warn"), "revoked": (_("Revoked"), "")}
@@ -50,6 +52,16 @@ class KeyForm(forms.Form):
     )
     cap_period = forms.ChoiceField(
         label=_("cap period"), choices=Period.choices, initial=Period.MONTHLY, widget=forms.RadioSelect
+    )
+    models = NamesField(label=_("models"), required=False, help_text=_("Blank: any model. A name may end in *."))
+    addresses = NamesField(
+        label=_("IP addresses"), required=False, help_text=_("Blank: any address. A range is like 203.0.113.0/24.")
+    )
+    line = forms.ModelChoiceField(
+        ServiceLine.objects.all(),
+        label=pgettext_lazy("service", "line"),
+        required=False,
+        empty_label=pgettext_lazy("line", "None"),
     )
 
 
@@ -96,8 +108,16 @@ class ApiKeyAdmin(ReadOnlyAdmin):
     intro = _("A new key is made on its account's page, or by the customer in the console.")
     filter_form = KeyFilter
     pages = [EditKey, RevokeKey]
-    columns = ["name", "hint", account_column(), STATE, CAP, "expires_at", "created_at"]
-    facts = [Column(_("id"), lambda key: str(key.pk)), *columns, "revoked_at"]
+    columns = ["name", "hint", account_column(), STATE, CAP, "expires_at", "last_used_at"]
+    facts = [
+        Column(_("id"), lambda key: str(key.pk)),
+        *columns,
+        Column(_("models"), lambda key: ", ".join(key.models) or _("Any"), "wrap"),
+        Column(_("IP addresses"), lambda key: ", ".join(key.addresses) or _("Any"), "wrap"),
+        "line",
+        "created_at",
+        "revoked_at",
+    ]
 
     def row_blocks(self, request: HttpRequest, key: ApiKey) -> Iterator[Any]:
         meters = Meters.load([key_meter(key.pk)])

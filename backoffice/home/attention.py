@@ -22,6 +22,8 @@ from ledger.models import Event
 from pricing.models import ExchangeRate, PriceVersion
 from sales.payments.models import Cause, Mismatch, Order, Outcome
 from upstreams.channels import CHANNEL_REFUSED
+from upstreams.models import UnfinishedCall
+from upstreams.unfinished import awaiting_review
 
 RECENT_DAYS = 7
 MOST_COUNTED = 1000
@@ -49,6 +51,7 @@ def concerns(*, may_edit_prices: bool) -> Iterator[Concern]:
     )
     yield from _counted(_("Overdraws to review"), overdraws().filter(reviewed_at=None), url_of(Event, page="overdraws"))
     yield from _counted(_("Parked calls"), parked.waiting(), url_of(ParkedCall))
+    yield from _counted(_("Unfinished calls"), awaiting_review(), url_of(UnfinishedCall))
     yield from _counted(_("Payments that do not match their order"), mismatched, url_of(Order, state="mismatched"))
     yield from _counted(_("Refunds to review"), refunded, url_of(Order, state="refund_to_review"))
     for finding in (*mispricing.unpriced(since, may_edit_prices=may_edit_prices), *mispricing.unread(since)):

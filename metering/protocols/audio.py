@@ -27,6 +27,10 @@ class SpeechReply(Reply):
     def has_output(self) -> bool:
         return self._has_sound
 
+    @property
+    def knows_its_units(self) -> bool:
+        return True
+
     def read_other(self, body: bytes) -> None:
         self._has_sound = True
 
@@ -57,6 +61,10 @@ class Speech(Request):
 
 class TranscriptionReply(Reply):
     usage_format = "responses"
+
+    @property
+    def knows_its_units(self) -> bool:
+        return "seconds" in self.units
 
     def read_whole(self, body: Json) -> None:
         if type(text := body.get("text")) is str:

@@ -5,7 +5,7 @@ import re
 from metering.estimates import weigh_output
 from metering.fields import Json
 from metering.protocols.generation import Generation
-from metering.reply import Reply, objects
+from metering.reply import Reply, objects, part
 from metering.tools import WEB_SEARCH
 
 # OpenAI's reasoning models refuse max_tokens, and most other vendors ignore max_completion_tokens.
@@ -18,12 +18,13 @@ class ChatReply(Reply):
     _finished_choices = 0
 
     def read_whole(self, body: Json) -> None:
-        self.output_weight += weigh_output(body.get("choices"))
+        for choice in objects(body.get("choices")):
+            self._read_output(choice, "message")
 
     def read_event(self, event: Json) -> bool:
         choices = objects(event.get("choices"))
         for choice in choices:
-            self.output_weight += weigh_output(choice)
+            self._read_output(choice, "delta")
             if choice.get("finish_reason"):
                 self._finished_choices += 1
                 self.output_ended = self._finished_choices >= self.request.choices
@@ -33,6 +34,11 @@ class ChatReply(Reply):
             self.edit(event, "usage", None)
             return bool(choices or event.get("error"))
         return True
+
+    def _read_output(self, choice: Json, holder: str) -> None:
+        self.output_weight += weigh_output(choice)
+        if self.request.expected:
+            self.count_pictures(len(objects(part(choice, holder).get("images"))) or int("data:image/" in str(choice)))
 
 
 class Chat(Generation):

@@ -29,10 +29,6 @@ class GeminiReply(Reply):
         self._finished_candidates = 0
 
     @property
-    def has_output(self) -> bool:
-        return self.output_weight > 0 or bool(self.units)
-
-    @property
     def stream_type(self) -> bytes:
         return b"application/json" if self.as_array else super().stream_type
 
@@ -44,8 +40,7 @@ class GeminiReply(Reply):
         for candidate in objects(event.get("candidates")):
             parts = objects(part(candidate, "content").get("parts"))
             self.output_weight += weigh_output(parts)
-            if pictures := sum(map(_is_picture, parts)):
-                self.units["images"] = self.units.get("images", 0) + pictures
+            self.count_pictures(sum(map(_is_picture, parts)))
             if type(queries := part(candidate, "groundingMetadata").get("webSearchQueries")) is list:
                 self._queries.update(str(query) for query in queries if query)
                 # Gemini 2 charges once for a grounded prompt, and later models for each query.

@@ -20,6 +20,8 @@ class Generation(Request):
     turns_field: ClassVar[str] = "messages"
 
     def read(self) -> None:
+        if "-image" in self.model:
+            self.expected["images"] = self.choices
         self.read_settings(self.fields)
         if self.extra_body.data:
             self.read_settings(self.extra_body)
@@ -38,6 +40,9 @@ class Generation(Request):
                 self.read_option(holder, name)
         self.tools |= tools.in_list(holder) | tools.in_switches(holder) | tools.in_choice(holder)
         for settings in (holder, holder.part("generation_config")):
+            kinds = settings.get("response_modalities") or settings.get("modalities")
+            if kinds and "image" in str(kinds).lower():
+                self.expected["images"] = self.choices
             if settings.data and (picture := settings.part("image_config")).data:
                 self.read_option(picture, "image_size", "size")
         self.refer_to(holder, "cached_content")

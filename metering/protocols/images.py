@@ -24,6 +24,10 @@ class ImagesReply(Reply):
     def has_output(self) -> bool:
         return self.units["images"] > 0 or self._saw_preview
 
+    @property
+    def knows_its_units(self) -> bool:
+        return self.complete
+
     def read_whole(self, body: Json) -> None:
         pictures = [each for each in objects(body.get("data")) if not each.get("error")]
         self.units["images"] = len(pictures) or len(objects(body.get("images")))

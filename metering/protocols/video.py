@@ -37,6 +37,10 @@ class VideoReply(Reply):
     # Set it to a function of a link to the clip and the task's id, which gives the link that the customer is shown.
     shown_address: Callable[[str, str], str] | None = None
 
+    @property
+    def knows_its_units(self) -> bool:
+        return True
+
     def read_whole(self, body: Json) -> None:
         wrapped = part(body, "data")
         task = wrapped or body
@@ -106,12 +110,19 @@ class Video(Request):
 
     def asked(self) -> Json:
         """What to keep of it until the task ends. It holds no text."""
-        return {"model": self.model, "options": self.options, "units": self.units, "counters": self.counters}
+        return {
+            "model": self.model,
+            "options": self.options,
+            "units": self.units,
+            "counters": self.counters,
+            "is_priced_by_tokens": self.is_priced_by_tokens,
+        }
 
     @classmethod
     def as_asked(cls, path: str, asked: Json) -> "Video":
         request = cls({"model": asked["model"]}, path)
         request.options, request.units, request.counters = asked["options"], asked["units"], asked["counters"]
+        request.is_priced_by_tokens = asked["is_priced_by_tokens"]
         return request
 
     def _read_durations(self, holder: Fields) -> set[int]:

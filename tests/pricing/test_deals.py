@@ -75,7 +75,7 @@ def test_a_contracts_own_prices_outlast_the_list_and_decide_what_is_unpriced(sit
     site.ok("PATCH", "/models/m", {"prices": {"per_call": "5", "tool.maps": "1"}})
     assert figures(price()) == (5, 0.7)
     book = current_pricebook()
-    assert book.admit("m", AT, ANN, {"speed": "FAST"}).name == "m"
+    assert book.admit("m", AT, ANN, {"speed": "FAST"}).listing.name == "m"
     for buyer, options, units in (ANN, None, {"tool.maps": 1}), (Buyer(), {"speed": "fast"}, None):
         with pytest.raises(Unpriced) as refused:
             book.admit("m", AT, buyer, options, units)
