@@ -14,6 +14,7 @@ from backoffice.base import ActionPage, Column, EditPage, Facts, ReadOnlyAdmin
 from backoffice.base.blocks import columns_of
 from backoffice.base.model_admin import ListPage
 from backoffice.prices.below_cost import AsksBelowCost
+from backoffice.sales.bonuses import EditBonuses, bonus_tables
 from common.forms import CountField, FactorField
 from common.models import MAX_LIVE_HOLDS
 from ledger.forms import YuanField
@@ -75,6 +76,7 @@ class SitePage(ListPage):
         names = [*IdentityForm.base_fields, *SiteForm.base_fields]
         columns = [gift if name == "signup_gift_micro" else name for name in names]
         yield Facts(columns_of(Site, [*columns, Column(_("logo"), lambda site: _logo())]), Site.current())
+        yield from bonus_tables(Site.current())
 
 
 def _logo() -> str | None:
@@ -121,4 +123,4 @@ class RemoveLogo(ActionPage):
 
 @admin.register(Site)
 class SiteAdmin(ReadOnlyAdmin):
-    pages = [SitePage, EditSite, EditIdentity, SetLogo, RemoveLogo]
+    pages = [SitePage, EditSite, EditIdentity, EditBonuses, SetLogo, RemoveLogo]

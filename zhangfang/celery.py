@@ -18,6 +18,7 @@ SECONDS_BETWEEN_RUNS = {
     "notices.tasks.find_notices": 5,
     "notices.tasks.send_notices": 2,
     "notices.tasks.forget_old_notices": 3600,
+    "sales.purchases.tasks.renew_plans": 30,
     "sales.payments.tasks.query_due_orders": 5,
     "wallets.tasks.sweep_expired_holds": 60,
     "upstreams.tasks.forget_old_objects": 3600,

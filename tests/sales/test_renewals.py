@@ -41,6 +41,12 @@ def leave(site, yuan):
     site.ok("POST", "/adjustments", {"account": "alice", "amount": change, "reference": change, "reason": "test"})
 
 
+def test_celery_renews_plans_on_a_schedule():
+    from zhangfang.celery import app
+
+    assert renew_plans.name in {entry["task"] for entry in app.conf.beat_schedule.values()}
+
+
 def test_a_plan_renews_once_however_many_workers_run_and_leaves_no_gap(site, key):
     round_after(days=28)
     assert site.balance("alice") == 170
