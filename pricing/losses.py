@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Max, Q
 from django.dispatch import Signal
 
 from accounts.models import Account
@@ -27,6 +27,8 @@ from pricing.tariff import ONE, Tariff
 from pricing.units import Counters
 from pricing.week import SOME_MONDAY
 from pricing.what_if import WhatIfBook
+
+MAX_SURVEYED_PARTIES = 200  # of each kind that has deals
 
 
 class Party(NamedTuple):
@@ -75,16 +77,24 @@ class _Survey:
     def __init__(self, names: Collection[str] | None) -> None:
         self._now, self._book = db.now(), WhatIfBook()
         self._live = Q(ends_at=None) | Q(ends_at__gt=self._now)
-        self._deals = list(Deal.objects.filter(self._live).defer("fields"))
-        self._channels = sorted({deal.channel for deal in self._deals if deal.channel})
+        self._deals = Deal.objects.filter(self._live)
+        self._channels = self._latest("channel")
+        self._starts: dict[tuple[str | None, str | None], set[datetime]] = defaultdict(set)  # a channel's: no party
+        scheduled = self._deals.filter(starts_at__gt=self._now).values_list("account", "team", "starts_at")
+        for account, team, starts_at in scheduled.distinct():
+            self._starts[account, team].add(starts_at)
         self._models = self._alike(names)
         self._book.load_deals([], self._channels)
         self._least_shares: dict[tuple[Tariff, Tariff], Fraction | None] = {}
 
     def buyers(self, accounts: Collection[str] | None) -> Iterator[tuple[Party, Buyer]]:
         """An account or a team is named only if it has terms of its own."""
-        with_deals = {deal.account_id for deal in self._deals if deal.account_id}
-        teams = {deal.team_id for deal in self._deals if deal.team_id}
+        if accounts is None:
+            with_deals, teams = set(self._latest("account")), set(self._latest("team"))
+        else:
+            with_deals = set(self._latest("account", account__in=accounts))
+            teams = set(self._latest("team", team__in=Account.objects.filter(pk__in=accounts).values("team")))
+        self._book.load_deals([Buyer(account=name) for name in with_deals] + [Buyer(team=name) for name in teams])
         special = Account.objects.filter(Q(discount__lt=1) | Q(pk__in=with_deals))
         yield STANDARD, Buyer()
         if accounts is None:
@@ -102,12 +112,8 @@ class _Survey:
             yield Party("account", name), buyer
 
     def losses_of(self, buyer: Buyer) -> Losses:
-        deal_starts = {
-            deal.starts_at
-            for deal in self._deals
-            if deal.starts_at > self._now
-            and (deal.channel or (deal.account_id, deal.team_id) in ((buyer.account, None), (None, buyer.team)))
-        }
+        parties = (None, None), (buyer.account, None), (None, buyer.team)
+        deal_starts = {start for party in parties for start in self._starts.get(party, ())}
         losses: Losses = {}
         for names, changes_at, routes in self._models:
             moments = sorted({self._now, *changes_at, *deal_starts})
@@ -141,6 +147,12 @@ class _Survey:
             return None
         return least * Fraction(offer.terms.factor) * Fraction(offer.usd_cny or ONE) / Fraction(supply.scale)
 
+    def _latest(self, party: str, **narrowed: Any) -> list[str]:
+        """The parties of one kind that made deals last. Looking at every one would stall each edit of a large site."""
+        deals = self._deals.filter(**{f"{party}__isnull": False}, **narrowed)
+        latest = deals.values(party).annotate(last=Max("id")).order_by("-last")[:MAX_SURVEYED_PARTIES]
+        return sorted(row[party] for row in latest)
+
     def _member_of(self, plan_id: int | None) -> list[Vip]:
         return [Vip(0, plan_id, self._now, None)] if plan_id else []
 
@@ -150,9 +162,9 @@ class _Survey:
         by_model: dict[tuple[int, str], list[Any]] = defaultdict(list)
         for version in stored.values_list("model", "model__name", "effective_from", "fields", named=True):
             by_model[version[:2]].append(version)
-        with_deals = {deal.model_id for deal in self._deals}
         lines = (None, *self._book.line_factors)
         routers = [router for _receiver, router in routes_wanted.send(None)]
+        with_deals = set(self._deals.values_list("model", flat=True).distinct())
         alike: dict[Any, list[str]] = defaultdict(list)
         for (model_id, name), versions in by_model.items():
             later = schedule.starting_after(versions, self._now)

@@ -55,7 +55,7 @@ class Lengths(NamedTuple):
         rest = list(self)
         for axis, theirs in enumerate(other):
             for side in (range(theirs.start), range(theirs.stop, _NO_BOUND)):
-                piece = Lengths(*rest[:axis], _shared(rest[axis], side), *rest[axis + 1 :])
+                piece = Lengths._make([*rest[:axis], _shared(rest[axis], side), *rest[axis + 1 :]])
                 if not piece.is_empty:
                     yield piece
             rest[axis] = _shared(rest[axis], theirs)

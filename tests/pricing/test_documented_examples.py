@@ -12,9 +12,7 @@ def test_the_page_has_its_examples():
     assert len(EXAMPLES) >= 10
 
 
-@pytest.mark.parametrize(
-    "example", [each for each in map(json.loads, EXAMPLES) if not {"units", "line"} & set(each["call"])]
-)
+@pytest.mark.parametrize("example", list(map(json.loads, EXAMPLES)))
 def test_a_worked_example_comes_to_what_the_docs_say(site, example):
     site.account("alice")
     site.ok("POST", "/models", {"name": "example"} | example["model"])

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from common.errors import UnknownModel
+from pricing import losses
 from pricing.pricebook import Buyer, current_pricebook
 from pricing.usage import Usage
 
@@ -59,3 +60,11 @@ def test_a_window_can_stay_off_on_holidays_which_the_operator_can_change(site):
 def test_a_list_that_is_too_long_is_refused_before_any_item_is_looked_at(site, method, path, field, items, most):
     error = site.send(method, path, {field: items}).json()["error"]
     assert (error["param"], error["message"]) == (field, f"{field}: This can have at most {most} items.")
+
+
+def test_the_below_cost_survey_looks_at_the_latest_deals_and_at_any_account_that_is_named(site, monkeypatch):
+    for name in ("ann", "bob", "cat"):
+        site.ok("POST", "/deals", {"account": site.account(name), "factor": "0.5"})
+    monkeypatch.setattr(losses, "MAX_SURVEYED_PARTIES", 2)
+    surveyed = [[party.name for party in losses.losses_by_party(None, named)] for named in (None, ["ann"])]
+    assert surveyed == [["", "bob", "cat"], ["", "ann"]]
