@@ -14,7 +14,7 @@ from django.db.models.functions import Lower
 
 from accounts.emails import unconfirmed_address
 from accounts.models import Account
-from billing.models import Amendment
+from billing.models import Amendment, Correction, ParkedCall
 from ledger.models import Credit, Event, Kind, Transfer
 from notices.models import Email
 from sales.payments.models import Mismatch
@@ -23,7 +23,8 @@ from sales.purchases.models import Undoing
 ERASED = "***"
 
 # In the detail of an event: what is personal as a whole, and what staff wrote freely and may have mentioned it in.
-PERSONAL_FIELDS = {"account": ("name", "email"), "key": ("name", "key")}  # by the first word of the event's type
+PERSONAL_FIELDS = {"account": ("name", "email"), "key": ("name",)}  # by the first word of the event's type
+KEY_NAME = "key"  # in any type of event
 FREE_TEXTS = ("note", "reason")
 
 _GUARDS = (
@@ -54,7 +55,7 @@ def erase(account: Account, details: Details) -> None:
     account.keys.update(name=ERASED)
     _erase_emails(account, details.addresses)
     scrub = _scrubber(details.names | details.addresses)
-    written = {
+    written: dict[str, list[QuerySet[Any]]] = {
         "note": [
             Transfer.objects.filter(wallet=account.wallet_id).exclude(kind=Kind.CHARGE),
             Credit.objects.filter(wallet=account.wallet_id),
@@ -62,8 +63,10 @@ def erase(account: Account, details: Details) -> None:
         ],
         "reason": [
             Amendment.objects.filter(call__account=account),
+            Correction.objects.filter(account=account.pk),
             Undoing.objects.filter(purchase__account=account),
         ],
+        "write_off_reason": [ParkedCall.objects.filter(account=account)],
         "review_note": [Event.objects.filter(account=account.pk)],
     }
     if teams := _teams_paid_from(account):
@@ -105,6 +108,6 @@ def _scrub_column(rows: QuerySet[Any], column: str, scrub: Callable[[str], str])
 
 
 def _erased_detail(event: Event, scrub: Callable[[str], str]) -> dict[str, Any]:
-    personal = PERSONAL_FIELDS.get(event.type.partition(".")[0], ())
+    personal = (KEY_NAME, *PERSONAL_FIELDS.get(event.type.partition(".")[0], ()))
     detail = {field: value for field, value in (event.detail or {}).items() if field not in personal}
     return detail | {field: scrub(detail[field]) for field in FREE_TEXTS if isinstance(detail.get(field), str)}

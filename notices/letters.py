@@ -52,7 +52,8 @@ def mailbox(address: str) -> str:
 
 def queue(purpose: Purpose, recipient: str, account: Account | None = None) -> None:
     """In the language of the page that asks."""
-    Email.objects.create(purpose=purpose, recipient=recipient, account=account, language=get_language())
+    language = get_language() or settings.LANGUAGE_CODE
+    Email.objects.create(purpose=purpose, recipient=recipient, account=account, language=language)
 
 
 def write(email: Email) -> Letter:

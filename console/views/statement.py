@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
@@ -21,7 +23,7 @@ def statement(request: HttpRequest, account: Account, of_team: bool = False) -> 
     today = timezone.localdate()
     is_asked = "start" in request.GET or "end" in request.GET
     form = PeriodForm(request.GET if is_asked else {"start": today.replace(day=1), "end": today})
-    context = {"form": form, "owns_team": team, "of_team": of_team}
+    context: dict[str, Any] = {"form": form, "owns_team": team, "of_team": of_team}
     if not form.is_valid():
         return render(request, "console/statement.html", context, status=400)
     found = wallet_statement(owner.wallet_id, *form.bounds())
