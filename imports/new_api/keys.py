@@ -6,12 +6,13 @@ from functools import partial
 from typing import Any
 
 from accounts.models import ApiKey, Period
-from accounts.tokens import HINT_LENGTH, KEY_PREFIX, NewKey, digest, revoke_key
+from accounts.tokens import HINT_LENGTH, KEY_PREFIX, NewKey, checked_limits, digest, revoke_key
 from common import db
 from common.errors import Conflict, Invalid
 from common.limits import LATEST_TIME, MAX_ID_LENGTH, MAX_YUAN
 from imports.files import File
 from imports.new_api import exports
+from imports.new_api.lines import Lines
 from imports.new_api.moving import move_keys
 from imports.new_api.old_site import OldSite
 from imports.new_api.users import User, Users
@@ -35,7 +36,7 @@ def add_keys(preview: Preview, file: File, encoding: str, old_site: OldSite, use
     table = read_table(file.name, file.stream(), exports.export_layout(columns, _has_enough_columns, wanted), encoding)
     rows = table.all_rows(exports.MAX_ROWS)
     stored = ApiKey.objects.in_bulk([digest(_secret(row)) for row in rows], field_name="digest")
-    now = db.now()
+    now, lines = db.now(), Lines(preview, users)
     seen: set[str] = set()
     new, deleted = [], 0
     for row in rows:
@@ -56,13 +57,17 @@ def add_keys(preview: Preview, file: File, encoding: str, old_site: OldSite, use
                 raise Conflict("Another account, or an earlier row, has the same key.")
             if user_id not in users.taken:
                 raise Invalid(f"Its owner, user {user_id}, was not taken.")
-            key = _read(row, users.taken[user_id], old_site, now)
-            limits = "" if key.fields["revoked_at"] else _limits(row, users.taken[user_id])
+            owner = users.taken[user_id]
+            key = _read(row, owner, old_site, now)
             label = f"key {key.fields['name']} (…{key.secret[-HINT_LENGTH:]})"
-            if limits and not old_site.widen_keys:
-                raise Invalid(f"The {label} of {key.account_id} is limited to {limits}. --widen-keys takes it without.")
-            if limits:
-                preview.note(key.account_id, f"The {label} is no longer limited to {limits}.")
+            limits, lost = ({}, []) if key.fields["revoked_at"] else _limits(row, owner, lines)
+            if lost and not old_site.widen_keys:
+                raise Invalid(f"The {label} of {key.account_id} cannot keep a limit. {lost[0]} --widen-keys drops it.")
+            for cause in lost:
+                preview.note(key.account_id, f"The {label} has lost a limit. {cause}")
+            if "line" in limits:
+                lines.add(limits["line"], owner)
+            key.fields.update(limits)
             seen.add(key.secret)
             new.append(Change(key.account_id, f"new {label}{_describe(key.fields)}", move_keys, key))
     preview.changes += new
@@ -113,22 +118,42 @@ def _read(row: Row, owner: User, old_site: OldSite, now: datetime) -> NewKey:
     return NewKey(owner.account_id, _secret(row), fields)
 
 
-def _limits(row: Row, owner: User) -> str:
-    """What restricted the key there and cannot here."""
-    limits = []
+def _limits(row: Row, owner: User, lines: Lines) -> tuple[dict[str, Any], list[str]]:
+    """The fields that restrict the key here as it was there, and the cause of each restriction that none can."""
+    stated: dict[str, Any] = {}
     if exports.flag(row, "model_limits_enabled") or exports.text(row, "models"):
-        limits.append(f"the models {exports.text(row, 'model_limits') or exports.text(row, 'models') or '(none)'}")
-    if addresses := exports.text(row, "allow_ips") or exports.text(row, "subnet"):
-        limits.append(f"the addresses {', '.join(addresses.split())}")
+        stated["models"] = _items(exports.text(row, "model_limits") or exports.text(row, "models"), r"[,\n]")
+    # MySQL's exports write a line break as \n.
+    if addresses := _items(exports.text(row, "allow_ips") or exports.text(row, "subnet"), r"[,\s]|\\+n"):
+        stated["addresses"] = addresses
     if exports.text(row, "group") not in ("", owner.group):
-        limits.append(f"the group {exports.text(row, 'group')}")
-    return " and ".join(limits)
+        stated["line"] = exports.text(row, "group")
+
+    limits, lost = {}, []
+    for name, value in stated.items():
+        try:
+            if name == "line":
+                lines.check(value)
+            elif not value:
+                raise Invalid("Its list of models is empty, which allows none there and all here.")
+            else:
+                value = checked_limits({name: value})[name]
+            limits[name] = value
+        except Invalid as refusal:
+            lost.append(refusal.problem.message)
+    return limits, lost
+
+
+def _items(text: str, separators: str) -> list[str]:
+    return [item.strip() for item in re.split(separators, text) if item.strip()]
 
 
 def _describe(key: dict[str, Any]) -> str:
     facts = [
         key["cap_micro"] is not None and f"cap {format_yuan(key['cap_micro'])} yuan",
         key["expires_at"] and f"expiry {key['expires_at']:%Y-%m-%d %H:%M} UTC",
+        *(f"{name} {' '.join(key[name])}" for name in ("models", "addresses") if name in key),
+        "line" in key and f"line {key['line']}",
         key["revoked_at"] and "revoked",
     ]
     return "".join(f", {fact}" for fact in facts if fact)

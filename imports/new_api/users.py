@@ -137,7 +137,7 @@ class Users:
             raise Invalid(f"The ratio of the group is not known. Give --group-ratio {user.group}=RATIO.")
 
     def _add_plans(self, groups: set[str]) -> None:
-        for group in sorted(filter(self._needs_plan, groups)):
+        for group in sorted(filter(self.needs_plan, groups)):
             ratio, plan = self.ratios.get(group), self.plans.get(group)
             if plan is None:
                 description = f"new VIP plan, multiplier {plain(self.ratios[group])}"
@@ -148,11 +148,11 @@ class Users:
                 text = f"The plan of this name keeps its own multiplier. The group's ratio was {plain(ratio)}."
                 self.preview.note(f"Group {group}", text)
 
-    def _needs_plan(self, group: str) -> bool:
+    def needs_plan(self, group: str) -> bool:
         return group != DEFAULT_GROUP or self.ratios[group] != 1
 
     def _add_account(self, user: User, inviter: str | None) -> None:
-        plan = user.group if self._needs_plan(user.group) else None
+        plan = user.group if self.needs_plan(user.group) else None
         facts = [
             f"new account, {format_yuan(user.opening_micro)} yuan",
             plan and f"plan {plan}",

@@ -141,11 +141,34 @@ def test_a_keys_quota_is_a_cap_for_life_and_its_expiry_is_kept(move):
     assert stored == (7_300_000, "lifetime", datetime(2100, 1, 1, tzinfo=UTC), "WXYZ")
 
 
-@pytest.mark.parametrize("limit", [{"model_limits_enabled": 1}, {"allow_ips": "192.0.2.1\n192.0.2.2"}, {"group": "x"}])
-def test_a_restricted_key_is_widened_only_on_request(move, limit):
+@pytest.mark.parametrize("addresses", ["192.0.2.1\n198.51.100.0/24", "192.0.2.1\\n198.51.100.0/24"])
+def test_a_key_keeps_its_lists_of_models_and_addresses(site, move, addresses):
+    limited = key(model_limits_enabled=1, model_limits="chat,other", allow_ips=addresses)
+    assert move(models=[MODEL, MODEL | {"model_name": "dear"}], users=[user(1, "alice")], keys=[limited]).status == 0
+    asked = [("chat", "198.51.100.7"), ("dear", "192.0.2.1"), ("chat", "192.0.2.2")]
+    answers = [site.authorize(api_key=SECRET, model=model, address=address) for model, address in asked]
+    assert [answer.status_code for answer in answers] == [200, 403, 403]
+
+
+@pytest.mark.parametrize("own_group", ["default", "vip"])
+def test_a_keys_group_is_a_line_whose_ratio_replaces_its_owners(site, move, own_group):
+    export = {"users": [user(1, "alice", group=own_group)], "keys": [key(group="economy")], "models": [MODEL]}
+    assert move("--accept-warnings", ratios={"vip": 0.8, "economy": 0.5}, **export).status == 0
+    line = site.authorize(api_key=SECRET).json()["line"]
+    usage = {"prompt_tokens": 1000, "completion_tokens": 500}
+    site.spend("alice", model="chat", line=line, usage_format="openai", usage=usage)
+    # There: (1,000 + 500 x 4) x 1.25 x 0.5 = 1,875 quota.
+    assert (line, site.balance("alice")) == ("economy", Decimal("7.3") * (DOLLAR - 1875) / DOLLAR)
+    assert "0 to change" in move(ratios={"vip": 0.8, "economy": 0.5}, **export).text
+
+
+@pytest.mark.parametrize(
+    "limit", [{"model_limits_enabled": 1}, {"allow_ips": "the-office"}, {"group": "auto"}, {"group": "unheard-of"}]
+)
+def test_a_limit_that_cannot_be_kept_is_dropped_only_on_request(move, limit):
     tables = {"users": [user(1, "alice")], "keys": [key(**limit)]}
-    assert ("is limited to" in move(**tables).text, ApiKey.objects.count()) == (True, 0)
-    assert ("is no longer limited" in move("--widen-keys", **tables).text, ApiKey.objects.count()) == (True, 1)
+    assert ("cannot keep a limit" in move(**tables).text, ApiKey.objects.count()) == (True, 0)
+    assert ("has lost a limit" in move("--widen-keys", **tables).text, ApiKey.objects.count()) == (True, 1)
 
 
 def test_an_export_that_hides_restrictions_is_refused(move):
@@ -161,7 +184,7 @@ def test_one_apis_tables_are_read_too(move):
     move(
         users=users, keys=[plain, plain | {"key": "m" * 48, "models": "chat"}, plain | {"key": "n" * 48, "user_id": 2}]
     )
-    assert list(ApiKey.objects.values_list("account", "hint")) == [("alice", "WXYZ")]
+    assert dict(ApiKey.objects.values_list("hint", "models")) == {"WXYZ": [], "mmmm": ["chat"]}
     assert Account.objects.count() == 1
 
 
