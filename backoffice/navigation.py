@@ -33,6 +33,7 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
     ],
     _("Pricing"): [
         (_("Models and prices"), "sell", "pricing.pricedmodel"),
+        (_("Price imports"), "upload_file", "imports.pricefile"),
         (_("Channels"), "alt_route", "upstreams.channel"),
         (_("Deals"), "handshake", "pricing.deal"),
         (pgettext_lazy("service", "Lines"), "alt_route", "pricing.serviceline"),

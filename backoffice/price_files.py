@@ -3,18 +3,22 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.base import Column, Figure, Figures, Table
 from backoffice.uploads import PreviewPage, UploadPage, UploadsAdmin
 from common.forms import FactorField, IdField, NoteField
+from imports.differences import PARAGRAPH
 from imports.models import PriceFile
+from imports.preview import Change
 
 PERMISSION = "imports.add_pricefile"
-CHANGE_COLUMNS = [
-    Column(_("model"), lambda change: change.subject),
-    Column(_("What changes"), lambda change: change.description, "wrap"),
-]
+
+
+def _change_cell(change: Change) -> str:
+    lines = format_html_join("", "<br>{}", ((line,) for line in change.description.split(PARAGRAPH)))
+    return format_html("<strong>{}</strong>{}", change.subject, lines)
 
 
 class PriceFileForm(forms.Form):
@@ -73,7 +77,7 @@ class PreviewPrices(PreviewPage):
         yield Figures([Figure(label, count) for label, count in counts.items()])
         yield from self.remarks()
         if planned.changes:
-            yield Table(CHANGE_COLUMNS, planned.changes, _("To change"), is_short=True)
+            yield Table([Column(_("What changes"), _change_cell, "wrap")], planned.changes, _("To change"))
 
 
 @admin.register(PriceFile)

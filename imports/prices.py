@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from common import db
 from common.errors import Conflict
+from imports.differences import PARAGRAPH, difference_in_words
 from imports.files import File, identifier
 from imports.preview import Change, Preview
 from pricing import services
@@ -64,7 +65,7 @@ class PriceImport:
         for at in sorted({*stated, *(at for at in stored if at > self.now)}):
             before = services.version_at(model, at).fields if model else {}
             after = wanted[at] = _laid_over(before, stated[max(start for start in stated if start <= at)], own_tests)
-            if difference := _difference(before, after):
+            if difference := difference_in_words(before, after):
                 if model and not self.overwrite and not self._is_as_imported(model, before, own_tests):
                     raise Conflict(
                         _("Its prices were set by hand or by another import. --overwrite makes %s.") % difference
@@ -75,7 +76,7 @@ class PriceImport:
         if not differences:
             self.preview.unchanged += 1
             return
-        description = "; ".join(differences)
+        description = PARAGRAPH.join(differences)
         source = f"{self.source}, listed as {offer.listed_as or name}"
         versions = [
             ModelChange(name, fields, effective_from=at if at > self.now else None, source=source)
@@ -156,29 +157,6 @@ def _laid_over(stored: Fields, stated: Fields, own_tests: list[Any]) -> Fields:
 
 def _tests_of(fields: Fields) -> list[Any]:
     return [variant.get("when") for variant in fields.get("variants", ())]
-
-
-def _difference(before: Fields, after: Fields) -> str:
-    old, new = _in_words(before) if before else {}, _in_words(after)
-    return ", ".join(
-        f"{name} {old.get(name, 'none')} -> {new.get(name, 'none')}" if before else f"{name} {new[name]}"
-        for name in new | old
-        if old.get(name) != new.get(name)
-    )
-
-
-def _in_words(fields: Fields) -> dict[str, str]:
-    words = {"currency": fields.get("currency") or "CNY"} | fields["prices"]
-    for name in ("tiers", "segments", "time_prices", "variants", *LIMIT_FIELDS):
-        if fields.get(name):
-            words[name] = _plainly(fields[name])
-    return words
-
-
-def _plainly(value: Any) -> str:
-    if isinstance(value, dict):
-        return "(" + " ".join(f"{name}={_plainly(inner)}" for name, inner in sorted(value.items())) + ")"
-    return "+".join(map(_plainly, value)) if isinstance(value, list) else str(value)
 
 
 def _point_alias(alias: str, holder: str | None, target: str, actor: str) -> None:

@@ -90,8 +90,11 @@ def test_later_files_replace_their_own_variants_and_keep_the_operators(take):
     stored = model.versions.get().fields
     variants = [*stored["variants"], {"when": {"speed": "fast"}, "factor": "3"}]
     update_model(model, "tests", variants=variants, prices=stored["prices"] | {"tool.shell": "0.5"})
-    for price in 3e-6, 5e-6:
-        assert take({"m": CHAT | {"input_cost_per_token_priority": price}}).status == 0
+    take({"m": CHAT | {"input_cost_per_token_priority": 3e-6}})
+    assert (
+        "m: [service_tier=priority] input_text 3 -> 5\n"
+        in take({"m": CHAT | {"input_cost_per_token_priority": 5e-6}}).text
+    )
     assert dollars("m", options=PRIORITY | {"speed": "fast"}, input_text=MILLION, **{"tool.shell": 2}) == 16
     assert quoted("m", options={"service_tier": "flex"}, input_text=1).unpriced == ["service_tier=flex"]
 
