@@ -65,8 +65,8 @@ def add_keys(preview: Preview, file: File, encoding: str, old_site: OldSite, use
                 raise Invalid(f"The {label} of {key.account_id} cannot keep a limit. {lost[0]} --widen-keys drops it.")
             for cause in lost:
                 preview.note(key.account_id, f"The {label} has lost a limit. {cause}")
-            if "line" in limits:
-                lines.add(limits["line"], owner)
+            if "line_id" in limits:
+                lines.add(limits["line_id"], owner)
             key.fields.update(limits)
             seen.add(key.secret)
             new.append(Change(key.account_id, f"new {label}{_describe(key.fields)}", move_keys, key))
@@ -127,12 +127,12 @@ def _limits(row: Row, owner: User, lines: Lines) -> tuple[dict[str, Any], list[s
     if addresses := _items(exports.text(row, "allow_ips") or exports.text(row, "subnet"), r"[,\s]|\\+n"):
         stated["addresses"] = addresses
     if exports.text(row, "group") not in ("", owner.group):
-        stated["line"] = exports.text(row, "group")
+        stated["line_id"] = exports.text(row, "group")
 
     limits, lost = {}, []
     for name, value in stated.items():
         try:
-            if name == "line":
+            if name == "line_id":
                 lines.check(value)
             elif not value:
                 raise Invalid("Its list of models is empty, which allows none there and all here.")
@@ -153,7 +153,7 @@ def _describe(key: dict[str, Any]) -> str:
         key["cap_micro"] is not None and f"cap {format_yuan(key['cap_micro'])} yuan",
         key["expires_at"] and f"expiry {key['expires_at']:%Y-%m-%d %H:%M} UTC",
         *(f"{name} {' '.join(key[name])}" for name in ("models", "addresses") if name in key),
-        "line" in key and f"line {key['line']}",
+        "line_id" in key and f"line {key['line_id']}",
         key["revoked_at"] and "revoked",
     ]
     return "".join(f", {fact}" for fact in facts if fact)

@@ -46,7 +46,7 @@ class Lines:
             factor = self.factors[group] = self.users.ratios[group]
             action = partial(_create_line, group, factor)
             self.preview.change(subject, f"new line, factor {plain(factor)}", action, sets_prices=True)
-            self.preview.note(subject, "The meter serves this line's keys only through channels that name the line.")
+            self.preview.note(subject, "Any customer can choose this line. The meter serves it once it has a channel.")
         elif ratio is not None and ratio != self.factors[group]:
             self.preview.note(subject, f"The line of this name keeps its own factor. The ratio was {plain(ratio)}.")
 

@@ -58,6 +58,7 @@ HEADINGS = {
     ],
     "unit": ["金额单位", "货币单位", "单位", "unit"],
 }
+_UNIT_LABEL = re.compile(r"\W?(单位|unit)", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand)?totals?|sum|(本页|本月|金额)?(合计|总计|总额|共计)(金额)?(元)?|(?P<part>subtotal|小计)")
 _RECEIVED = re.compile(
     r"|ok|paid|received|success(ful)?|succeeded|completed?|confirmed|(交易|支付|充值)?(成功|完成)|已(到账|支付|付款|收款|收钱|完成|确认)|收入?|贷"
@@ -127,19 +128,14 @@ def read_payments(file: File, encoding: str, sheet: str, preview: Preview) -> li
 
 def _check_is_in_yuan(table: Table, rows: list[Row]) -> None:
     """A title, a second line of the header or a footnote can give every amount another unit."""
-    remarks = [
-        " ".join(table.title),
-        *(name for name in table.header if re.match(r"\W?(单位|unit)", name, re.IGNORECASE)),
-    ]
+    remarks = [" ".join(table.title), *filter(_UNIT_LABEL.match, table.header)]
     for row in rows:
         has_amount = any(map(str.isdigit, row.fields["amount"]))
         if not has_amount:
             remarks.append(" ".join(filter(None, row.cells)))
-    for remark in filter(cells.names_another_unit, remarks):
-        raise Invalid(
-            _("The sheet says %r, so its amounts may not be in yuan. Write them in yuan, and remove that remark.")
-            % remark[:80]
-        )
+    if remark := next(filter(cells.names_another_unit, remarks), None):
+        cause = _("The sheet says %r, so its amounts may not be in yuan. Write them in yuan, and remove that remark.")
+        raise Invalid(cause % remark[:80])
 
 
 def _check_was_received(row: Row) -> None:
