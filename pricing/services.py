@@ -70,7 +70,7 @@ def save_models(changes: Sequence[ModelChange], actor: str) -> dict[str, PricedM
         if change.name not in models:
             raise NotFound(_("No price is set for the model %r.") % change.name, "name")
         model, prices = models[change.name], dict(change.fields)
-        own = {name: prices.pop(name) for name in ("description", "listed") if name in prices}
+        own: dict[str, Any] = {name: prices.pop(name) for name in ("description", "listed") if name in prices}
         events.save_changes(model, own, "model.changed", actor, model=model.name)
         if change.aliases is not None:
             _set_aliases(model, set(change.aliases), actor)
