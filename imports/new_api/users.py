@@ -125,6 +125,8 @@ class Users:
         if user.old_id in self.taken:
             raise Conflict(f"An earlier row also has the id {user.old_id}.")
         if moved := self.moved.get(user.old_id):
+            if moved.account.closed_at:
+                raise Conflict("This user's account was closed here, so it gets no password or key.")
             if moved.account_id != user.account_id:
                 raise Conflict(
                     f"User {user.old_id} was imported as {moved.account_id!r}. For another site, give --prefix."

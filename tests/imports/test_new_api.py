@@ -107,6 +107,13 @@ def test_an_argon2id_password_goes_on_working_unless_checking_it_would_stall_the
     assert list(Login.objects.values_list("pk", flat=True)) == ["alice"]
 
 
+def test_a_later_run_does_not_reopen_the_way_into_a_closed_account(move):
+    move(users=[user(1, "alice", password="", quota=0)])
+    Account.objects.update(closed_at=datetime.now(UTC), suspended=True)
+    assert "was closed here" in move(users=[user(1, "alice", quota=0)], keys=[key()]).text
+    assert (Login.objects.count(), ApiKey.objects.count()) == (0, 0)
+
+
 def test_customers_keep_their_passwords_and_administrators_do_not(move):
     move(users=[user(1, "root", role=100), user(2, "bob"), user(3, "barred", status=2)])
     assert not use_password("root", "an old password", "127.0.0.1")
