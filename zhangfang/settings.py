@@ -57,6 +57,7 @@ INSTALLED_APPS = [
     "notices",
     "imports",
     "upstreams",
+    "finance.books",
     "gateway",
     "console",
     "zhangfang",
