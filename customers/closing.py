@@ -18,6 +18,7 @@ from ledger.templatetags.money import yuan
 from notices import alerts
 from rebates.models import InviteCode
 from sales.payments.models import Status
+from sales.purchases import renewals
 from wallets import credits
 
 
@@ -49,6 +50,7 @@ def close_account(account_id: str, reason: str, actor: str) -> None:
         raise Conflict(" ".join(found))
     for credit in credits.live().filter(wallet=account.wallet_id):
         credits.end(credit, _("The account was closed."), actor)
+    renewals.turn_off(account, actor)
     alerts.set_alert(account, None, actor)
     details = erasing.personal_details(account)
     _end_access(account, actor)

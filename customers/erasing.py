@@ -1,4 +1,4 @@
-"""Removing a closed account's names and email addresses from every table that may have them.
+"""Removing a closed account's names, and its email and network addresses, from every table that may have them.
 
 This is the one place that changes rows which are otherwise immutable. It changes their words, and never an amount.
 """
@@ -23,7 +23,7 @@ from sales.purchases.models import Undoing
 ERASED = "***"
 
 # In the detail of an event: what is personal as a whole, and what staff wrote freely and may have mentioned it in.
-PERSONAL_FIELDS = {"account": ("name", "email"), "key": ("name",)}  # by the first word of the event's type
+PERSONAL_FIELDS = {"account": ("name", "email"), "key": ("name", "addresses")}  # by the first word of the event's type
 KEY_NAME = "key"  # in any type of event
 FREE_TEXTS = ("note", "reason")
 
@@ -52,7 +52,7 @@ def personal_details(account: Account) -> Details:
 
 
 def erase(account: Account, details: Details) -> None:
-    account.keys.update(name=ERASED)
+    account.keys.update(name=ERASED, addresses=[])
     _erase_emails(account, details.addresses)
     scrub = _scrubber(details.names | details.addresses)
     written: dict[str, list[QuerySet[Any]]] = {

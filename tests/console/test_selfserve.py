@@ -3,7 +3,7 @@ import re
 import pytest
 
 from notices.models import Alert
-from sales.redemption.services import MAX_WRONG_GUESSES
+from sales.redemption.redeeming import MAX_WRONG_GUESSES
 from tests.console.signin import signed_in
 
 

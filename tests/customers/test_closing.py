@@ -38,8 +38,8 @@ def test_a_dump_has_none_of_a_closed_accounts_details_and_all_of_its_money(site,
         alice.post("/console/settings", {"form": "email", "email": address, "current": PASSWORD})
         if address.startswith("Second"):
             alice.post(link_in(*delivered(sink)))
-    key = site.key("alice", name="Private laptop")
-    site.ok("PATCH", f"/keys/{key['id']}", {"cap": "9"})
+    key = site.key("alice", name="Private laptop", addresses=["203.0.113.77"])
+    site.ok("PATCH", f"/keys/{key['id']}", {"cap": "9", "addresses": ["203.0.113.78"]})
     site.ok("POST", "/topups", {"account": "alice", "amount": "10", "reference": "BK1", "note": "欧阳娜娜的转账"})
     site.ok("POST", "/credits", {"account": "alice", "amount": "1", "reference": "c", "note": "for former private"})
     site.team("studio", "1", owner="alice")
@@ -55,7 +55,7 @@ def test_a_dump_has_none_of_a_closed_accounts_details_and_all_of_its_money(site,
     amounts = list(Transfer.objects.order_by("id").values_list("id", "amount_micro", "balance_micro", "reference"))
 
     def details_in(dumped):
-        return set(re.findall(r"(?i)\S*\bprivate\b\S*|欧阳娜娜", dumped))
+        return set(re.findall(r"(?i)\S*\bprivate\b\S*|欧阳娜娜|203\.0\.113", dumped))
 
     assert len(details_in(dump())) > 5
     site.ok("POST", "/accounts/alice/close", {"reason": "欧阳娜娜 asked"})
