@@ -69,17 +69,12 @@ class Fields:
 
     def __init__(self, data: Json, path: str = "") -> None:
         self.data, self.path = data, path
-        self._by_folded: dict[str, list[str]] | None = None
-        keys = "".join(data)
-        if keys and not (keys.isascii() and keys.islower()):
-            self._by_folded = {}
-            for key in data:
-                self._by_folded.setdefault(key.casefold().replace("_", ""), []).append(key)
+        self._by_folded: dict[str, list[str]] = {}
+        for key in data:
+            self._by_folded.setdefault(key.casefold().replace("_", ""), []).append(key)
 
     def key(self, name: str) -> str | None:
         """How the request spells this name, if it has it. Gemini takes snake case and camel case as one key."""
-        if self._by_folded is None:
-            return name if name in self.data else None
         folded, spellings = _spellings(name)
         found = self._by_folded.get(folded)
         if not found:
@@ -89,14 +84,13 @@ class Fields:
         return found[0]
 
     def get(self, name: str) -> Any:
-        if self._by_folded is None:
-            return self.data.get(name)
-        key = self.key(name)
-        return self.data[key] if key else None
+        if _spellings(name)[0] not in self._by_folded:
+            return None
+        return self.data.get(self.key(name) or name)
 
     def exact(self, name: str) -> Any:
         """For a protocol with one spelling, whose upstream would ignore the other."""
-        if self._by_folded is not None and (key := self.key(name)) not in (name, None):
+        if (key := self.key(name)) not in (name, None):
             raise self.refuse(name, f"must be given once, and not as {key!r}")
         return self.data.get(name)
 

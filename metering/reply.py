@@ -31,6 +31,7 @@ class Reply:
     usage_field: ClassVar[str] = "usage"
     model_field: ClassVar[str] = "model"
     envelope: ClassVar[str | None] = None  # where an event holds the reply itself
+    payload_fields: ClassVar[tuple[str, ...] | None] = None  # a whole reply that is served has one of these
     # The hosted tools whose uses a reply shows. Any other that was asked for is billed as used once.
     shows_uses_of: ClassVar[frozenset[str]] = frozenset()
 
@@ -115,7 +116,7 @@ class Reply:
             self._edited |= privacy.drop_private(holder)
             if type(usage := holder.get(self.usage_field)) is dict:
                 self.add_usage(usage)
-            if type(tier := holder.get("service_tier")) is str and tier:
+            if type(tier := holder.get("service_tier")) is str and tier not in ("", "auto"):
                 self.options["service_tier"] = tier
             if self.shown_model and self.model_field in holder:
                 self.edit(holder, self.model_field, self.shown_model)
@@ -123,6 +124,8 @@ class Reply:
                 self.failed = self.has_error = True
                 self.edit(holder, "error", privacy.public_error(holder["error"]))
         if whole:
+            # Some upstreams answer a failure with 200 and words of their own.
+            self.failed |= self.payload_fields is not None and not any(map(event.get, self.payload_fields))
             self.read_whole(event)
             return True
         return self.read_event(event)
@@ -161,6 +164,8 @@ class Reply:
         usages, usage_format = self.usages, self._format()
         fields = self._common_fields()
         stated, estimate = self._stated_output(), estimates.to_tokens(self.output_weight)
+        thoughts = usages[-1].get("thoughtsTokenCount")  # Gemini counts them apart, and may show their text
+        estimate -= min(thoughts, estimate) if type(thoughts) is int else 0
         if not self.complete or self.failed or (estimate and not stated):
             fields["estimated"] = True
             if estimate > stated:
@@ -196,8 +201,12 @@ class Reply:
     def _format(self) -> str:
         """Gateways that translate a reply often leave its usage as their own upstream gave it."""
         last = self.usages[-1]
-        is_chats = last.get("prompt_tokens") and not last.get("input_tokens")
-        return "openai" if is_chats else self.usage_format
+        has_chats, has_others = last.get("prompt_tokens"), last.get("input_tokens")
+        if has_chats and (self.usage_format == "openai" or not has_others):
+            return "openai"
+        if has_others and self.usage_format != "anthropic":
+            return "anthropic" if "cache_read_input_tokens" in last else "responses"
+        return self.usage_format
 
     def _stated_output(self) -> int:
         counts = [usage.get(OUTPUT_COUNTS[self._format()]) for usage in self.usages]

@@ -18,13 +18,7 @@ _TOKENS_ONLY = frozenset(
     )
 )
 _SEARCHES = frozenset((WEB_SEARCH, "google_search", "google_search_retrieval"))
-# What describes a tool that has no `type`. Any other key of such a tool names one, as Gemini's do.
-_DESCRIPTION = frozenset(
-    (
-        *("type", "name", "description", "input_schema", "input_examples", "parameters", "strict"),
-        *("cache_control", "defer_loading", "allowed_callers", "eager_input_streaming"),
-    )
-)
+_GEMINIS_BY_NAME = ("googleSearch", "googleSearchRetrieval", "googleMaps", "enterpriseWebSearch")
 _VERSION = re.compile(r"(_preview)?(_\d{4}_?\d\d_?\d\d)?$")
 # Vendors also switch tools on by parameters of their own: enable_search, search_parameters, plugins and so on.
 _A_SWITCH = re.compile(r"search|plugin|grounding|retriev|interpreter|execution|brows|connector|data_?source|maps")
@@ -73,18 +67,18 @@ def _of_tool(tool: Fields) -> set[str]:
         return set() if tool.part("environment").text("type") in (None, "local") else {"shell"}
     if kind == "builtin_function":  # Moonshot's, such as $web_search
         return _with_fee((tool.part("function").text("name") or kind).lstrip("$"))
-    if kind is None:
-        names = [name for name, value in tool.data.items() if name not in _DESCRIPTION and value is not None]
+    if kind is None and not tool.get("name"):  # Gemini's, each of whose keys names a tool
+        names = [name for name, value in tool.data.items() if value is not None]
     else:
         # A gateway that translates for Gemini takes one of its tools from beside the type, or from a function's name.
-        names = [kind, *(name for name in tool.data if _is_geminis(name))]
-        if kind == "function" and _is_geminis(name := tool.part("function").text("name") or ""):
-            names.append(name)
+        names = [kind or "custom", *(name for name in tool.data if _is_geminis(snake_case(name[:60])))]
+        if kind == "function" and (name := tool.part("function").text("name")) in _GEMINIS_BY_NAME:
+            names.append(str(name))
     return {found for name in names for found in _with_fee(name)}
 
 
 def _is_geminis(name: str) -> bool:
-    return name in ("googleSearch", "googleSearchRetrieval", "googleMaps", "enterpriseWebSearch", "codeExecution")
+    return name.startswith(("google", "enterprise")) or name in ("code_execution", "retrieval", "file_search")
 
 
 def _with_fee(kind: str) -> set[str]:

@@ -14,6 +14,7 @@ from common.errors import Conflict, Invalid
 from common.models import PRICE_CHANGES
 from ledger import events
 from ledger.models import Event
+from upstreams import videos
 from upstreams.models import Channel
 
 CHANNEL_REFUSED = "channel.refused"
@@ -36,7 +37,7 @@ def update_channel(channel: Channel, actor: str, **changes: Any) -> None:
 @transaction.atomic
 def delete_channel(channel: Channel, actor: str) -> None:
     db.advisory_lock(PRICE_CHANGES)
-    if channel.video_tasks.exclude(next_poll_at=None).exists():
+    if videos.being_made().filter(channel=channel).exists():
         raise Conflict(_("This channel is still making videos. Pause it, and delete it when they are done."))
     events.log("channel.deleted", actor, detail={"channel": channel.name})
     channel.delete()

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 from django.db import transaction
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -52,16 +53,18 @@ def find(api_key: str, address: str, task_id: str) -> Task | None:
     return Task.of(row) if row else None
 
 
+def being_made() -> QuerySet[VideoTask]:
+    return VideoTask.objects.filter(next_poll_at__isnull=False, created_at__gt=Now() - GIVEN_UP_AFTER)
+
+
 @transaction.atomic
 def take_due() -> list[Task]:
     """The tasks that this worker is to poll now. The older one is, the longer until its next turn."""
     now = timezone.now()
-    due = VideoTask.objects.filter(next_poll_at__lte=now).select_related("channel").order_by("next_poll_at")
+    due = being_made().filter(next_poll_at__lte=now).select_related("channel").order_by("next_poll_at")
     rows = list(due.select_for_update(skip_locked=True, of=["self"])[:MAX_POLLS_AT_ONCE])
     for row in rows:
-        age = now - row.created_at
-        pause = KEPT_FOR if age > GIVEN_UP_AFTER else min(FIRST_POLL + age / 10, LONGEST_BETWEEN_POLLS)
-        row.next_poll_at = now + pause
+        row.next_poll_at = now + min(FIRST_POLL + (now - row.created_at) / 10, LONGEST_BETWEEN_POLLS)
     VideoTask.objects.bulk_update(rows, ["next_poll_at"])
     return [Task.of(row) for row in rows]
 

@@ -82,7 +82,7 @@ class Cashier:
                 logger.warning("Billing %s at its estimate: %s", call["request_id"], result["body"]["error"])
                 call = payer | reply.estimated_bill()
                 (result,) = await self._send([call])
-            if not is_recorded(result):
+            if not is_recorded(result) and result["status"] != 409:  # two polls may find one clip finished
                 await self._spool.keep(call)
         finally:
             self._live.pop(payer["request_id"], None)

@@ -63,6 +63,7 @@ class Forwarder:
         if upstream.key:
             body = body.replace(upstream.key.encode(), b"***")
         if status in (401, 402, 403, 407) or _REFUSES_THE_SITE.search(body):
+            logger.error("The channel %s refuses the site, with %d: %s", upstream.name, status, _excerpt(body))
             self._alert(upstream.name, status, _excerpt(body))
             raise upstream_failed()
         if not 400 <= status < 500 or response.content_type == "text/html":

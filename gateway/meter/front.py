@@ -87,6 +87,8 @@ class Meter:
         if method == "POST" and (route := find_route(exchange.path)):
             kind = VideoCall if route is Video else Call
             await kind(exchange, self._reader, self._cashier, self._forwarder).serve(route)
+            if route is Video:
+                self._videos.wake()
         elif method == "POST" and (route := counting_route(exchange.path)):
             await self._free.count_tokens(exchange, route)
         elif method == "GET" and exchange.path == "/v1/models":

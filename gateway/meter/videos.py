@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from urllib.parse import quote
 
 import aiohttp
@@ -22,6 +23,7 @@ from upstreams.videos import Task
 
 POLL_PATH = re.compile(r"/v1/(videos|video/generations)/(?P<task_id>[^/]+)(?P<content>/content)?")
 POLL_SECONDS = 30
+IDLE_SECONDS = 30  # between looks for other workers' tasks, while there are none
 
 
 class VideoCall(Call):
@@ -47,6 +49,10 @@ class VideoCall(Call):
 class Videos:
     def __init__(self, errands: Errands, cashier: Cashier, forwarder: Forwarder) -> None:
         self._errands, self._cashier, self._forwarder = errands, cashier, forwarder
+        self._idle_until = 0.0
+
+    def wake(self) -> None:
+        self._idle_until = 0.0
 
     async def show(self, exchange: Exchange, asked: re.Match[str]) -> None:
         task = await self._errands.run(videos.find, exchange.api_key, exchange.address, asked["task_id"])
@@ -66,8 +72,13 @@ class Videos:
                 await exchange.answer(200, await self._read_poll(task, response))
 
     async def poll_those_due(self) -> None:
-        for task in await self._errands.run(videos.take_due):
-            self._errands.spawn(self._poll(task))
+        if time.monotonic() < self._idle_until:
+            return
+        self._idle_until = time.monotonic() + IDLE_SECONDS
+        if await self._errands.run(videos.being_made().exists):
+            self.wake()
+            for task in await self._errands.run(videos.take_due):
+                self._errands.spawn(self._poll(task))
 
     async def _poll(self, task: Task) -> None:
         path = f"{task.path}/{quote(task.task_id, safe='')}"

@@ -10,6 +10,7 @@ from metering.tools import WEB_SEARCH
 
 class MessagesReply(Reply):
     usage_format = "anthropic"
+    payload_fields = ("content", "usage")
     envelope = "message"
     shows_uses_of = frozenset((WEB_SEARCH, "code_execution", "advisor"))
 

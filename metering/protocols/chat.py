@@ -15,6 +15,7 @@ _ALWAYS_SEARCHES = re.compile(r"-search(-preview|-api)?(-[\d-]+)?$|:online$")
 
 class ChatReply(Reply):
     request: "Chat"
+    payload_fields = ("choices", "usage")
     _finished_choices = 0
 
     def read_whole(self, body: Json) -> None:

@@ -6,11 +6,18 @@ from metering.reply import Reply, part
 from metering.request import Request
 
 
+class EmbeddingsReply(Reply):
+    payload_fields = ("data", "usage")
+
+
 class Embeddings(Request):
+    reply_class = EmbeddingsReply
     prompt_fields = ("input",)
 
 
 class RerankReply(Reply):
+    payload_fields = ("results", "data", "usage", "meta")
+
     def read_whole(self, body: Json) -> None:
         # Cohere and those who copy it have no `usage`.
         meta = part(body, "meta")

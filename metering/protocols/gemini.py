@@ -19,6 +19,7 @@ class GeminiReply(Reply):
     usage_format = "gemini"
     usage_field = "usageMetadata"
     model_field = "modelVersion"
+    payload_fields = ("candidates", "usageMetadata", "promptFeedback")
     shows_uses_of = frozenset((WEB_SEARCH,))
 
     def __init__(self, request: "GenerateContent") -> None:

@@ -10,6 +10,7 @@ from metering.request import Request
 MAX_CHOICES = 128
 MAX_CONTENT_DEPTH = 4
 LEAST_CLAUDE_THINKING = 1024
+_PLAIN_TEXTS = ({"role", "content"}, {"type", "text"})
 
 
 class Generation(Request):
@@ -51,7 +52,7 @@ class Generation(Request):
         """Tools and stored files may stand in any message, and in any part of one."""
         if depth > MAX_CONTENT_DEPTH:
             raise not_accepted(turn.path.rstrip("."))
-        if type(turn.get("content")) is str and turn.data.keys() == {"role", "content"}:
+        if turn.data.keys() in _PLAIN_TEXTS and type(turn.data.get("content", "")) is str:
             return  # as most are
         self.tools |= tools.in_list(turn)
         self.refer_to(turn, "file_id")

@@ -14,6 +14,7 @@ _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 class ResponsesReply(Reply):
     request: "Responses"
     usage_format = "responses"
+    payload_fields = ("output", "usage", "id")
     envelope = "response"
     shows_uses_of = frozenset((WEB_SEARCH, "file_search", "code_interpreter", "image_generation", "shell"))
 

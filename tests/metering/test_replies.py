@@ -132,3 +132,20 @@ def test_a_reply_of_any_shape_is_read(path, value):
     names = ("choices", "usage", "usageMetadata", "output", "content", "candidates", "data", "type", "delta", "meta")
     body = dict.fromkeys(names, value)
     assert whole(body, path)[0].bill()["model"] == streamed([body], path)[0].bill()["model"] == "m"
+
+
+def test_a_failure_that_is_answered_with_200_is_free():
+    assert not whole({"success": False, "message": "No channel"})[0].served
+
+
+def test_usage_that_a_gateway_left_in_another_protocols_words_is_read_as_such():
+    claudes = {"input_tokens": 30, "output_tokens": 8, "cache_read_input_tokens": 0}
+    assert whole({"usage": claudes})[0].bill()["usage_format"] == "anthropic"
+    assert whole({"usage": USAGE}, MESSAGES)[0].bill()["usage_format"] == "openai"
+    assert whole({"usage": USAGE | {"input_tokens": 30}})[0].bill()["usage_format"] == "openai"
+
+
+def test_thoughts_that_gemini_shows_are_not_billed_twice():
+    candidate = {"content": {"parts": [{"text": "word " * 80, "thought": True}]}}
+    usage = {"promptTokenCount": 3, "thoughtsTokenCount": 120}
+    assert whole({"candidates": [candidate], "usageMetadata": usage}, GEMINI)[0].bill()["usage"] == usage

@@ -72,6 +72,8 @@ def test_geminis_two_spellings_are_one_key():
     for config in {"generationConfig": {"maxOutputTokens": 7}}, {"generation_config": {"max_output_tokens": 7}}:
         assert read(GEMINI, **config).counters["output_text"] == 7
     with pytest.raises(Refused, match="once"):
+        read(GEMINI, generationconfig={"candidatecount": 8})
+    with pytest.raises(Refused, match="once"):
         read(GEMINI, generationConfig={"maxOutputTokens": 7, "max_output_tokens": 70_000})
 
 
@@ -79,7 +81,7 @@ def test_geminis_two_spellings_are_one_key():
     ("path", "fields", "units"),
     [
         (CHAT, {"tools": [{"type": "function", "function": {"name": "f"}}], "enable_search": False}, set()),
-        (MESSAGES, {"tools": [{"name": "f", "input_schema": {}}, {"type": "bash_20250124"}]}, set()),
+        (MESSAGES, {"tools": [{"name": "f", "input_schema": {}, "annotations": {}}, {"type": "bash_20250124"}]}, set()),
         (GEMINI, {"tools": [{"functionDeclarations": [], "codeExecution": {}, "url_context": {}}]}, set()),
         (RESPONSES, {"tools": [{"type": "shell", "environment": {"type": "local"}}]}, set()),
         (RESPONSES, {"tools": [{"type": "shell", "environment": {"type": "container_auto"}}]}, {"tool.shell"}),
