@@ -10,6 +10,8 @@ RUN pip install --no-cache-dir --constraint /source/requirements/dev.txt "/sourc
 
 USER zhangfang
 WORKDIR /home/zhangfang
+# A volume that is mounted here takes this owner.
+RUN mkdir -p .local/share/zhangfang
 EXPOSE 8000
 ENTRYPOINT ["zhangfang"]
 CMD ["web", "--host", "0.0.0.0"]

@@ -18,6 +18,7 @@ services:
   web:
     <<: *zhangfang
     ports: ["127.0.0.1:8000:8000"]
+    volumes: ["spool:/home/zhangfang/.local/share/zhangfang"] # The meter's settles wait here while PostgreSQL is away.
     depends_on:
       postgres: {condition: service_healthy}
     healthcheck:
@@ -52,4 +53,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  spool:
   postgres:

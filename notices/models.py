@@ -21,6 +21,7 @@ EVENT_TYPES = {
     "wallet.credit": _("Credit granted"),
     "wallet.payout": _("Payout"),
     "wallet.repayment": _("Repayment"),
+    "channel.refused": _("The upstream refused the site"),
 }
 
 

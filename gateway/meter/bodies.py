@@ -25,7 +25,7 @@ else:
 T = TypeVar("T")
 
 MAX_BODY_BYTES = 32 * 2**20  # OpenAI takes 25 MB of sound, and Anthropic 32 MB of pictures
-MAX_BYTES_IN_MEMORY = 256 * 2**20  # in one worker, of calls that their upstream has yet to answer
+MAX_BYTES_IN_MEMORY = 192 * 2**20  # in one worker, of calls that their upstream has yet to answer
 SMALL_BYTES = 64 * 2**10  # a larger body is read in a thread, so that it delays no other call
 # Parsed, an object or a list takes far more room than its two bytes.
 MAX_CONTAINERS = 1_000_000

@@ -6,6 +6,7 @@ from accounts.models import ApiKey
 from accounts.tightening import tighten_key
 from common.errors import Invalid
 from pricing.models import ServiceLine
+from tests.backoffice.staff import Form, staff
 from tests.site import at_once, fresh
 
 ESTIMATE = {"input_text": 100_000, "output_text": 50_000}  # 0.2 yuan in and 0.4 out
@@ -98,3 +99,14 @@ def test_tightening_a_key_may_only_narrow_its_lists(site):
             tighten_key(key, "finance", **loosened)
     tighten_key(key, "finance", models=["gpt-5*", "gpt-4o"])
     assert ApiKey.objects.get().models == ["gpt-5*", "gpt-4o"]
+
+
+def test_a_keys_limits_are_edited_in_the_admin(site):
+    ServiceLine.objects.create(name="economy")
+    path = f"/keys/{site.key(site.account('alice'), models=['a', 'b'], line='economy')['id']}"
+    url = f"/admin/accounts/apikey{path.removeprefix('/keys')}/edit/"
+    old_form = Form(staff(), url)
+    site.ok("PATCH", path, {"models": ["c"], "line": None})
+    old_form.save(addresses="２０３.0.113.7，2001:db8::/32")
+    key = site.ok("GET", path)
+    assert (key["models"], key["line"], key["addresses"]) == (["c"], None, ["203.0.113.7", "2001:db8::/32"])
