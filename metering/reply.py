@@ -175,7 +175,7 @@ class Reply:
     def estimated_bill(self) -> Json:
         """For a reply whose usage is missing, or cannot be read."""
         counters = self.request.counters | {"output_text": self.estimated_output()}
-        fields = self._common_fields() | {"usage": counters, "usage_format": "counters"}
+        fields: Json = self._common_fields() | {"usage": counters, "usage_format": "counters"}
         if self.request.is_priced_by_tokens or not self.knows_its_units:
             fields["estimated"] = True
         if self.request.expected:

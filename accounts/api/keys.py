@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.apps import apps
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -19,7 +20,10 @@ class KeySerializer(StrictModel):
     models = serializers.ListField(child=IdField(), required=False, help_text="Each may end in `*`. Empty: any model")
     addresses = serializers.ListField(child=IdField(), required=False, help_text="IP addresses or CIDR. Empty: any")
     line = serializers.PrimaryKeyRelatedField(
-        queryset=ApiKey.line.get_queryset(), pk_field=IdField(), required=False, allow_null=True
+        queryset=apps.get_model("pricing.ServiceLine").objects.all(),
+        pk_field=IdField(),
+        required=False,
+        allow_null=True,
     )
 
     class Meta:

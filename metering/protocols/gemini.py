@@ -1,6 +1,7 @@
 """Gemini's generateContent and streamGenerateContent. The model is in the path."""
 
 import re
+from typing import ClassVar
 from urllib.parse import quote, urlsplit
 
 from metering.errors import not_accepted
@@ -72,7 +73,7 @@ class GeminiReply(Reply):
 class GenerateContent(Generation):
     dialect = "gemini"
     reply_class = GeminiReply
-    prompt_fields = ("contents", "system_instruction", "tools")
+    prompt_fields: ClassVar[tuple[str, ...]] = ("contents", "system_instruction", "tools")
     turns_field = "contents"
 
     def read_model(self) -> str:

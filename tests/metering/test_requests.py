@@ -2,15 +2,22 @@
 
 import io
 import json
+import random
+import re
 import subprocess
 import sys
 import wave
+from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import pytest
 
+import metering
 from metering import Refused, parse_json, read_request
+from metering.fields import encode_json
 from metering.forms import encode_form, parse_form
+from metering.routes import BILLED
 
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
 GEMINI, IMAGES, VIDEOS = "/v1beta/models/m:generateContent", "/v1/images/generations", "/v1/video/generations"
@@ -220,3 +227,26 @@ def test_a_form_counts_its_pictures_and_may_not_repeat_a_field():
     assert read_request("/v1/images/edits", form(pictures, model="m", n="3")).units == {"images": 3, "input_images": 2}
     with pytest.raises(Refused, match="twice"):
         form(pictures, model=["m", "dear"])
+
+
+def test_a_request_of_any_shape_is_read_or_refused():
+    source = " ".join(path.read_text() for path in Path(metering.__file__).parent.rglob("*.py"))
+    words = sorted(set(re.findall(r'"([a-zA-Z_]{1,30})"', source)))
+    chance, paths, accepted = random.Random(1), [*BILLED, GEMINI], 0
+
+    def value(depth):
+        kind = chance.random() if depth else 1
+        if kind < 0.3:
+            return {chance.choice(words): value(depth - 1) for _ in range(8)}
+        if kind < 0.45:
+            return [value(depth - 1)]
+        return chance.choice([None, True, 0, 3, -1, 1e300, 10**30, "", "\ud800", chance.choice(words)])
+
+    for _ in range(3000):
+        with suppress(Refused):
+            request = read(chance.choice(paths), **{name: value(2) for name in {*chance.sample(words, 12)} - {"path"}})
+            request.authorization()
+            request.prepare(chance.choice([None, 50, 5000]), "theirs")
+            encode_json(request.body)
+            accepted += 1
+    assert accepted > 500
