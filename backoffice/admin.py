@@ -6,7 +6,7 @@ from backoffice.calls import log, parked, reports
 from backoffice.customers import accounts, keys, rebates, teams
 from backoffice.log import events
 from backoffice.meter import channels, unfinished
-from backoffice.money import top_up_files, transfers
+from backoffice.money import credits, debts, top_up_files, transfers
 from backoffice.notices import alerts, webhooks
 from backoffice.prices import deals, holidays, lines, models, rates
 from backoffice.sales import codes, payments, plans, purchases

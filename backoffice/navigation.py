@@ -25,6 +25,8 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
     ],
     _("Money"): [
         (_("Top-ups and transfers"), "payments", "ledger.transfer"),
+        (_("Credits"), "card_giftcard", "ledger.credit"),
+        (_("Money owed"), "request_quote", "ledger.wallet"),
         (_("Bulk top-ups"), "upload_file", "imports.topupfile"),
         (_("Payment orders"), "qr_code", "payments.order"),
         (_("Redemption codes"), "confirmation_number", "redemption.batch"),

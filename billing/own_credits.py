@@ -13,6 +13,7 @@ WARNED_BEFORE = timedelta(days=3)
 
 
 class OwnCredit(NamedTuple):
+    id: int | None  # None for an allowance that no call has drawn on
     kind: CreditKind
     is_teams: bool
     remaining_micro: int
@@ -30,6 +31,7 @@ def own_credits(standing: Standing) -> list[OwnCredit]:
         ends_soon = credit.expires_at is not None and credit.expires_at - funds.now < WARNED_BEFORE
         found.append(
             OwnCredit(
+                id=None if credit.unopened else credit.id,
                 kind=CreditKind.ALLOWANCE if credit.allowance else CreditKind(kinds[credit.id]),
                 is_teams=credit.wallet_id != payer.wallet_id,
                 remaining_micro=micro,

@@ -10,7 +10,7 @@ from django.utils import timezone
 from accounts.models import Owner, Team
 from billing.models import Call, DailyTotal
 from common.days import start_of
-from ledger.models import Kind
+from ledger.models import ADVANCE_LABEL, ADVANCES, Kind
 from ledger.statements import Statement
 
 SPENT = F("charged_micro") - F("refunded_micro")
@@ -38,21 +38,28 @@ def sum_daily_totals(totals: QuerySet[DailyTotal]) -> CallSums:
     return CallSums(*(int(each or 0) for each in sums.values()))
 
 
-def sum_by_kind(statement: Statement) -> dict[Kind, int]:
-    """What each kind of transfer added to the wallet's cash."""
+def sum_by_kind(statement: Statement) -> dict[str, int]:
+    """What each kind of transfer added to the wallet's cash, by its label."""
     return _sum_by_kind(statement, "amount_micro", statement.closing_micro - statement.opening_micro)
 
 
-def sum_credit_by_kind(statement: Statement) -> dict[Kind, int]:
+def sum_credit_by_kind(statement: Statement) -> dict[str, int]:
     return _sum_by_kind(statement, "credit_micro", statement.closing_credit_micro - statement.opening_credit_micro)
 
 
-def _sum_by_kind(statement: Statement, column: str, change_micro: int) -> dict[Kind, int]:
+def sum_owed_by_kind(statement: Statement) -> dict[str, int]:
+    return _sum_by_kind(statement, "owed_micro")
+
+
+def _sum_by_kind(statement: Statement, column: str, change_micro: int | None = None) -> dict[str, int]:
     """Charges are too many to read, and are what the other kinds leave of the whole change."""
-    others = statement.transfers.exclude(kind=Kind.CHARGE).order_by().values_list("kind")
-    sums = dict(others.annotate(micro=Sum(column, default=0)))
-    sums[Kind.CHARGE] = change_micro - sum(sums.values())
-    return {kind: int(sums[kind]) for kind in Kind if sums.get(kind)}
+    others = statement.transfers.exclude(kind=Kind.CHARGE).order_by().values_list("kind", "system_account")
+    sums = dict.fromkeys([*Kind.labels, ADVANCE_LABEL], 0)
+    for kind, system_account, micro in others.annotate(micro=Sum(column, default=0)):
+        sums[ADVANCE_LABEL if system_account == ADVANCES else Kind(kind).label] += int(micro)
+    if change_micro is not None:
+        sums[Kind.CHARGE.label] = change_micro - sum(sums.values())
+    return {str(label): micro for label, micro in sums.items() if micro}
 
 
 class Runway(NamedTuple):

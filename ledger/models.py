@@ -129,6 +129,9 @@ SYSTEM_ACCOUNTS: dict[str, str] = {
 # In place of those: for any movement of a credit, and for the two top-ups that bring no money in.
 CREDITS, ADVANCES, CODES = "credits", "advances", "codes"
 VIA_CODE = "code"
+# An advance is stored as a top-up that raises what is owed. People see it under a name of its own.
+ADVANCE_LABEL = _("Advance")
+IS_ADVANCE = Q(kind=Kind.TOPUP, system_account=ADVANCES)
 
 
 class Transfer(models.Model):
@@ -189,6 +192,14 @@ class Transfer(models.Model):
             ),
         ]
         triggers = [immutable()]
+
+    @property
+    def is_advance(self) -> bool:
+        return self.system_account == ADVANCES
+
+    @property
+    def label(self) -> str:
+        return str(ADVANCE_LABEL) if self.is_advance else self.get_kind_display()
 
 
 OVERDRAW = "billing.overdraw"

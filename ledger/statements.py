@@ -1,9 +1,9 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 
-from ledger.models import Transfer
+from ledger.models import Kind, Transfer
 
 
 class Statement(NamedTuple):
@@ -33,3 +33,10 @@ def statement(wallet_id: int, start: datetime | None = None, end: datetime | Non
         opening_credit_micro=(before.credit_balance_micro or 0) if before else 0,
         closing_credit_micro=last.credit_balance_micro or 0,
     )
+
+
+def owed_before(wallet_id: int, moment: datetime | None) -> int:
+    """What was owed for advances just before a moment, or with none what is owed now."""
+    history = Transfer.objects.filter(wallet_id=wallet_id, kind__in=[Kind.TOPUP, Kind.REPAYMENT])
+    history = history.filter(created_at__lt=moment) if moment else history
+    return int(history.aggregate(micro=Sum("owed_micro", default=0))["micro"])

@@ -89,30 +89,30 @@ def grant(
     credit = Credit.objects.create(**name, **terms, top_up_id=top_up_id, actor=actor)
     books.post_credit(owner.wallet_id, credit.pk, Kind.GRANT.value, amount_micro, note=note, actor=actor)
     books.save()
-    detail = {"credit": credit.pk, **name, "expires_at": expires_at, "groups": credit.groups, "note": note}
+    detail = {"credit_id": credit.pk, **name, "expires_at": expires_at, "model_groups": credit.groups, "note": note}
     events.log(GRANTED, actor, amount_micro=amount_micro, detail=detail, **_named(owner))
     credit.refresh_from_db()
     return credit, True
 
 
 @transaction.atomic
-def end(credit: Credit, reason: str, actor: str) -> None:
-    """What remains lapses now, and so does whatever is later refunded to it. Ending it again changes nothing."""
+def end(credit: Credit, reason: str, actor: str) -> int:
+    """What remains lapses now, and so does whatever is later refunded to it. Answers how much lapsed."""
     if not reason.strip():
         raise Invalid(_("Ending a credit needs a reason."), "reason")
     books = Books([credit.wallet_id])
     credit.refresh_from_db()
     if credit.ended_at:
-        return
-    if credit.remaining_micro:
-        books.post_credit(
-            credit.wallet_id, credit.pk, Kind.LAPSE.value, -credit.remaining_micro, note=reason, actor=actor
-        )
+        return 0
+    lapsed_micro = credit.remaining_micro
+    if lapsed_micro:
+        books.post_credit(credit.wallet_id, credit.pk, Kind.LAPSE.value, -lapsed_micro, note=reason, actor=actor)
         books.save()
     Credit.objects.filter(pk=credit.pk).update(ended_at=Now())
-    detail = {"credit": credit.pk, "reason": reason}
-    events.log(ENDED, actor, amount_micro=credit.remaining_micro, detail=detail, **_named(owner_of(credit)))
+    detail = {"credit_id": credit.pk, "reason": reason}
+    events.log(ENDED, actor, amount_micro=lapsed_micro, detail=detail, **_named(owner_of(credit)))
     credit.refresh_from_db()
+    return lapsed_micro
 
 
 def owner_of(credit: Credit) -> Owner:

@@ -7,7 +7,7 @@ from django.db.models import Sum
 from django.utils.translation import gettext as _
 
 from accounts.models import Owner
-from common.errors import InsufficientBalance, Invalid
+from common.errors import Conflict, InsufficientBalance, Invalid
 from ledger.books import Books
 from ledger.models import Credit, Kind, Transfer, Wallet
 from ledger.money import format_yuan
@@ -25,6 +25,7 @@ class Effect(NamedTuple):
     bonuses: list[Credit]  # that it ends
     spent_bonus_micro: int  # is taken from cash as well
     payable_micro: int  # the most that may be paid out, if these bonuses end
+    top_up_id: int | None  # of the order that it names
 
 
 @transaction.atomic
@@ -35,10 +36,11 @@ def pay_out(
     if amount_micro <= 0:
         raise Invalid(_("A payout must be above zero."), "amount")
     Books([owner.wallet_id])  # from here on, nothing of this wallet's can change
-    if Transfer.objects.filter(kind=Kind.PAYOUT, via="", reference=reference).exclude(reference="").exists():
+    if first := Transfer.objects.filter(kind=Kind.PAYOUT, via="", reference=reference).exclude(reference="").first():
+        if _order_named_by(first) != order:
+            raise Conflict(_("This reference was already used for another order."), "reference")
         return post_once(owner, Kind.PAYOUT, -amount_micro, reference, actor, note=note)
-    top_up_id = _top_up_of(owner, order, amount_micro) if order else None
-    effect = effect_of(owner, amount_micro, top_up_id)
+    effect = effect_of(owner, amount_micro, order)
     if amount_micro > effect.payable_micro:
         message = _(
             "At most %s yuan can be paid out: the cash that is not held, owed or needed to cover a spent bonus."
@@ -52,12 +54,13 @@ def pay_out(
                 owner, Kind.ADJUSTMENT, -bonus.spent_micro, f"bonus-{bonus.pk}", actor, note=reason, via=VIA_BONUS
             )
     payout, is_new = post_once(owner, Kind.PAYOUT, -amount_micro, reference, actor, note=note)
-    if top_up_id:
-        ReturnedTopUp.objects.create(payout_id=payout.pk, top_up_id=top_up_id)
+    if effect.top_up_id:
+        ReturnedTopUp.objects.create(payout_id=payout.pk, top_up_id=effect.top_up_id)
     return payout, is_new
 
 
-def effect_of(owner: Owner, amount_micro: int, top_up_id: int | None = None) -> Effect:
+def effect_of(owner: Owner, amount_micro: int, order: str = "") -> Effect:
+    top_up_id = _top_up_of(owner, order, amount_micro) if order else None
     reached = _undo(_standing_payments(owner.wallet_id), amount_micro, top_up_id)
     # A bonus that an operator has voided is still taken back; one that an earlier payout reached is not taken twice.
     taken_back = Transfer.objects.filter(kind=Kind.ADJUSTMENT, via=VIA_BONUS).exclude(reference="")
@@ -66,11 +69,16 @@ def effect_of(owner: Owner, amount_micro: int, top_up_id: int | None = None) -> 
     }
     for reference in taken_back.filter(reference__in=earned).values_list("reference", flat=True):
         del earned[reference]
-    bonuses = list(earned.values())
+    bonuses = [bonus for bonus in earned.values() if bonus.spent_micro or not bonus.ended_at]
     spent = sum(bonus.spent_micro for bonus in bonuses)
     cash = unheld_cash(owner, without={bonus.pk for bonus in bonuses})
     owed = Wallet.objects.get(pk=owner.wallet_id).owed_micro
-    return Effect(bonuses, spent, max(cash - owed - spent, 0))
+    return Effect(bonuses, spent, max(cash - owed - spent, 0), top_up_id)
+
+
+def _order_named_by(payout: Transfer) -> str:
+    returned = ReturnedTopUp.objects.filter(payout_id=payout.pk).values("top_up_id")
+    return Transfer.objects.filter(pk__in=returned).values_list("reference", flat=True).first() or ""
 
 
 def _top_up_of(owner: Owner, order: str, amount_micro: int) -> int:

@@ -13,7 +13,7 @@ from common.errors import Conflict
 from common.folding import Folded, folded
 from ledger.models import Kind, Transfer
 from ledger.templatetags.money import yuan
-from wallets import topups
+from wallets import payouts, topups
 
 
 def transfers_like(references: Iterable[str]) -> QuerySet[Transfer]:
@@ -34,7 +34,7 @@ def lock_typed_references() -> None:
 
 @transaction.atomic
 def top_up_by_hand(
-    owner: Owner, amount_micro: int, reference: str, actor: str, *, note: str = ""
+    owner: Owner, amount_micro: int, reference: str, actor: str, *, note: str = "", bonus: bool = False, on_credit: bool = False
 ) -> tuple[Transfer, bool]:
     """Like `top_up`, but refuses a reference that an earlier top-up has in any spelling, unless this is its replay."""
     lock_typed_references()
@@ -42,7 +42,28 @@ def top_up_by_hand(
         posted = (earlier.reference, earlier.via, earlier.wallet_id, earlier.amount_micro, earlier.note)
         if posted != (reference, "", owner.wallet_id, amount_micro, note):
             raise Conflict(held_back(earlier), "reference")
-    return topups.top_up(owner, amount_micro, reference, actor, note=note)
+    return topups.top_up(owner, amount_micro, reference, actor, note=note, bonus=bonus, on_credit=on_credit)
+
+
+@transaction.atomic
+def repay_by_hand(owner: Owner, amount_micro: int, reference: str, actor: str, *, note: str) -> tuple[Transfer, bool]:
+    _refuse_another_spelling(Kind.REPAYMENT, reference)
+    return topups.repay(owner, amount_micro, reference, actor, note=note)
+
+
+@transaction.atomic
+def pay_out_by_hand(
+    owner: Owner, amount_micro: int, reference: str, actor: str, *, note: str, order: str
+) -> tuple[Transfer, bool]:
+    _refuse_another_spelling(Kind.PAYOUT, reference)
+    return payouts.pay_out(owner, amount_micro, reference, actor, note=note, order=order)
+
+
+def _refuse_another_spelling(kind: Kind, reference: str) -> None:
+    lock_typed_references()
+    if earlier := transfers_like([reference]).filter(kind=kind).exclude(reference=reference).first():
+        message = _("This was recorded before as “%s”. If it is another payment, give it a reference of its own.")
+        raise Conflict(message % earlier.reference, "reference")
 
 
 def held_back(earlier: Transfer) -> str:

@@ -33,6 +33,11 @@ class Preview:
     pinned: Any = None  # JSON that `perform` gets back as it was shown, such as the id of the newest row counted
 
 
+def new_reference() -> str:
+    """It is made with the form, so a form that is sent twice moves money once."""
+    return f"admin-{secrets.token_hex(8)}"
+
+
 @contextmanager
 def rehearsal() -> Iterator[None]:
     """What is written inside is undone, so a preview can call a quick service to learn its result or its refusal."""

@@ -1,6 +1,5 @@
 """Refunding a call, and the list of refunds and corrections."""
 
-import secrets
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.base import ActionPage, Column, Facts, PeriodFilter, Preview, ReadOnlyAdmin, Table
 from backoffice.base.blocks import columns_of
 from backoffice.base.columns import account_column, call_column, yuan_column
+from backoffice.base.confirming import new_reference
 from billing import refunds
 from billing.amending import standing_legs
 from billing.models import Amendment, AmendmentKind, Call
@@ -29,7 +29,7 @@ RETURNED = yuan_column(_("returned"), "returned_micro")
 class RefundForm(forms.Form):
     amount = YuanField(label=_("amount"), required=False, help_text=_("Blank: all that has not been refunded."))
     reason = NoteField(label=_("reason"), help_text=_("The customer sees this on the statement."))
-    reference = IdField(initial=lambda: f"admin-{secrets.token_hex(8)}", widget=forms.HiddenInput)
+    reference = IdField(initial=new_reference, widget=forms.HiddenInput)
 
 
 class RefundCall(ActionPage):

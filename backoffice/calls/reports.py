@@ -32,9 +32,12 @@ GROUP_COLUMNS = {
     "channel": Column(_("channel"), lambda row: row["channel"]),
 }
 _NONE = {"team": "", "key_id": 0}
-_AMOUNTS = {
+AMOUNTS = {
     "charged": _("charged"),
     "refunded": _("refunded"),
+    "credit_spent": _("credit spent"),
+    "cash_revenue": _("cash revenue"),
+    "plan_sales": _("plan sales"),
     "rebate": _("rebate"),
     "cost": _("cost"),
     "margin": _("margin"),
@@ -83,11 +86,11 @@ class ReportPage(ListPage):
         symbol = SYMBOLS[currency]
         for sums in reports.report([], filters, currency):
             total = reports.report_row(sums, for_customer=False)
-            figures = [Figure(label, money(total[name], 2, symbol)) for name, label in _AMOUNTS.items()]
+            figures = [Figure(label, money(total[name], 2, symbol)) for name, label in AMOUNTS.items()]
             yield Figures([Figure(_("calls"), f"{total['calls']:,}"), *figures])
 
         def amount_column(name: str) -> Column:
-            return Column(_AMOUNTS[name], lambda row: amount(row[name], symbol), "number")
+            return Column(AMOUNTS[name], lambda row: amount(row[name], symbol), "number")
 
         def tokens_column(label: Any, counters: tuple[str, ...]) -> Column:
             return Column(label, lambda row: sum(row["counters"].get(name, 0) for name in counters), "number")
@@ -95,7 +98,7 @@ class ReportPage(ListPage):
         columns = [
             *(GROUP_COLUMNS[name] for name in group_by),
             Column(_("calls"), lambda row: row["calls"], "number"),
-            *map(amount_column, _AMOUNTS),
+            *map(amount_column, AMOUNTS),
             tokens_column(_("Input"), INPUT),
             tokens_column(_("Output"), OUTPUT),
         ]
@@ -116,6 +119,9 @@ def _newest_first(sums: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
 @admin.register(DailyTotal)
 class DailyTotalAdmin(ReadOnlyAdmin):
     title = _("Reports")
-    intro = _("Margin is what was charged, less refunds, rebates and cost. Dollars are at each day's rate.")
+    intro = _(
+        "Cash revenue is what was charged, less refunds and credit spent. Margin adds plan sales, and takes off rebates "
+        "and cost. Plan sales count only by day and by account. Dollars are at each day's rate."
+    )
     filter_form = ReportFilter
     pages = [ReportPage]

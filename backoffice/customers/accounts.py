@@ -10,14 +10,15 @@ from django.utils.translation import pgettext
 
 from accounts import owners
 from accounts.models import Account, PayFrom, Period
-from backoffice.base import ActionPage, Column, EditPage, Figure, Figures, FilterForm, ReadOnlyAdmin, badge
+from backoffice.base import ActionPage, Column, EditPage, Figure, Figures, FilterForm, ReadOnlyAdmin, badge, joined
 from backoffice.base.columns import account_column, team_column
 from backoffice.calls.log import latest_calls
 from backoffice.customers.closing import CloseAccount
 from backoffice.customers.console_access import SignInLink
 from backoffice.customers.keys import AddKey, keys_of
-from backoffice.customers.owners import BALANCE, Adjust, TopUp, cap_text, latest_events
+from backoffice.customers.owners import BALANCE, MONEY_PAGES, cap_text, latest_events
 from backoffice.customers.rebates import invitees_of
+from backoffice.money.funds import live_credits_of, wallet_figures
 from backoffice.money.statements import StatementPage
 from backoffice.prices.below_cost import AsksAboutAccount
 from backoffice.prices.deals import OfferDeal, deals_of
@@ -160,8 +161,7 @@ class AccountAdmin(ReadOnlyAdmin):
     filter_form = AccountFilter
     pages = [
         AddAccount,
-        TopUp,
-        Adjust,
+        *MONEY_PAGES,
         EditAccount,
         SetTeam,
         Suspend,
@@ -194,12 +194,15 @@ class AccountAdmin(ReadOnlyAdmin):
     def row_blocks(self, request: HttpRequest, account: Account) -> Iterator[Any]:
         standing = Standing(account)
         payer, funds = standing.payer, standing.funds
-        figures = [Figure(_("Personal wallet"), yuan(funds.cash[payer.wallet_id]))]
+        figures = list(wallet_figures(account, standing))
         if team_wallet := payer.team_wallet_id:
             spent = funds.meters.spent(member_meter(payer.wallet_id, team_wallet), account.team_cap_period)
+            credit = standing.credit_micro(team_wallet)
+            and_credit = credit and _("and %(amount)s of credit") % {"amount": yuan(credit)}
             figures += [
-                Figure(_("Team wallet"), yuan(funds.cash[team_wallet]), account.team_id),
+                Figure(_("Team wallet"), yuan(funds.cash[team_wallet]), joined([account.team_id, and_credit], " · ")),
                 Figure(_("spent from the team wallet"), yuan(spent), account.get_team_cap_period_display()),
             ]
         yield Figures([*figures, Figure(_("available"), yuan(standing.available_micro), _("Less holds, within caps"))])
+        yield from live_credits_of(request, account, standing)
         yield from super().row_blocks(request, account)

@@ -14,7 +14,9 @@ from backoffice.base.blocks import ROWS_A_PANEL, Column, link
 from backoffice.base.columns import account_column, yuan_column
 from backoffice.calls.log import latest_calls
 from backoffice.customers.accounts import STATE, TEAM_CAP, TeamChoiceForm
-from backoffice.customers.owners import BALANCE, Adjust, TopUp, latest_events
+from backoffice.customers.owners import BALANCE, MONEY_PAGES, latest_events
+from backoffice.money.funds import live_credits_of, wallet_figures
+from billing.balances import Standing
 from backoffice.money.statements import StatementPage
 from backoffice.prices.deals import OfferDeal, deals_of
 from common.forms import IdField
@@ -88,7 +90,7 @@ class AddMember(ActionPage):
 class TeamAdmin(ReadOnlyAdmin):
     ordering = ["id"]
     filter_form = TeamFilter
-    pages = [AddTeam, TopUp, Adjust, EditTeam, AddMember, OfferDeal, StatementPage]
+    pages = [AddTeam, *MONEY_PAGES, EditTeam, AddMember, OfferDeal, StatementPage]
     panels = [deals_of, latest_calls, latest_events]
     columns = ["id", "name", BALANCE, OWNER, "created_at"]
     facts = ["name", OWNER, "created_at"]
@@ -97,14 +99,15 @@ class TeamAdmin(ReadOnlyAdmin):
         return super().get_queryset(request).select_related("wallet")
 
     def row_blocks(self, request: HttpRequest, team: Team) -> Iterator[Any]:
-        total = total_spending(team)
+        total, standing = total_spending(team), Standing(team)
         yield Figures(
             [
-                Figure(_("Team wallet"), yuan(team.wallet.balance_micro)),
+                *wallet_figures(team, standing),
                 Figure(_("members"), total.members),
                 Figure(_("Paid for its members this month"), yuan(total.month_micro)),
             ]
         )
+        yield from live_credits_of(request, team, standing)
         yield from super().row_blocks(request, team)
         if request.user.has_perm("accounts.view_account"):
             yield from members_of(request, team)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from backoffice.base import Figure, Figures, link, link_to, url_of
-from backoffice.calls.reports import DAYS_SHOWN, first_day
+from backoffice.calls.reports import AMOUNTS, DAYS_SHOWN, first_day
 from backoffice.home import rankings
 from backoffice.home.attention import RECENT_DAYS, concerns
 from billing.models import DailyTotal
@@ -27,22 +27,21 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
     def by_day(name: str) -> list[Decimal]:
         return [rows[day][name] if day in rows else Decimal(0) for day in days]
 
-    revenue = [charged - refunded for charged, refunded in zip(by_day("charged"), by_day("refunded"), strict=True)]
-    series = {_("Revenue"): revenue, _("Cost"): by_day("cost"), _("Margin"): by_day("margin")}
+    revenue = [cash + plans for cash, plans in zip(by_day("cash_revenue"), by_day("plan_sales"), strict=True)]
+    series = {_("Cash revenue and plan sales"): revenue, _("Cost"): by_day("cost"), _("Margin"): by_day("margin")}
     today, calls = _("Today: %s"), by_day("calls")
-    held = Wallet.objects.aggregate(micro=Sum("balance_micro", default=0))["micro"]
     figures = [
         *(
-            Figure(label, money(Decimal(sum(values)), 2), today % money(values[-1], 2))
-            for label, values in series.items()
+            Figure(AMOUNTS[name], money(Decimal(sum(by_day(name))), 2), today % money(by_day(name)[-1], 2))
+            for name in ("cash_revenue", "plan_sales", "credit_spent", "cost", "margin")
         ),
         Figure(_("Calls"), f"{sum(calls):,}", today % f"{calls[-1]:,}"),
-        Figure(_("Held in wallets"), yuan(held, 2), _("Prepaid and not yet spent")),
     ]
     return context | {
         "days": DAYS_SHOWN,
         "recent_days": RECENT_DAYS,
         "figures": Figures(figures),
+        "in_wallets": _in_wallets(),
         "chart": {
             "days": [f"{day:%m-%d}" for day in days],
             "series": [
@@ -52,6 +51,18 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
         "concerns": list(concerns(may_edit_prices=request.user.has_perm("pricing.change_pricedmodel"))),
         "tops": _tops(),
     }
+
+
+def _in_wallets() -> Figures:
+    columns = ("balance_micro", "credit_micro", "owed_micro")
+    cash, credit, owed = Wallet.objects.aggregate(**{f"all_{name}": Sum(name, default=0) for name in columns}).values()
+    return Figures(
+        [
+            Figure(_("Cash in wallets"), yuan(cash, 2), _("Prepaid or advanced, and not yet spent")),
+            Figure(_("Credit in wallets"), yuan(credit, 2), _("Given and not yet spent")),
+            Figure(_("Money owed"), yuan(owed, 2), _("For advances")),
+        ]
+    )
 
 
 def _tops() -> list[dict[str, Any]]:

@@ -11,11 +11,12 @@ from billing.reports import report
 
 PLACES = 5
 
-Place = tuple[str, int, int]  # a name, its calls, and micro-yuan charged less refunds
+Place = tuple[str, int, int]  # a name, its calls, and micro-yuan of cash revenue and plan sales
 
 
 def top(group: str, column: str) -> list[Place]:
-    sums: Any = report([group], {"date__gte": first_day()}).annotate(revenue=F("total_charged") - F("total_refunded"))
+    revenue = F("total_charged") - F("total_refunded") - F("total_credit_spent") + F("total_plan_sales")
+    sums: Any = report([group], {"date__gte": first_day()}).annotate(revenue=revenue)
     places = sums.order_by("-revenue", column).values_list(column, "total_calls", "revenue")[:PLACES]
     return [(name, int(calls), int(micro)) for name, calls, micro in places]
 

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account, ApiKey, Site, Team, Token
 from backoffice.prices.forms import RULE_FORMS, DefinitionForm
-from ledger.models import OVERDRAW
+from ledger.models import OVERDRAW, CreditKind
 from pricing.models import Deal, ExchangeRate, Holiday, Membership, Plan, PricedModel, PriceVersion
 from pricing.units import LABELS
 from sales.purchases.models import Renewal
@@ -103,11 +103,20 @@ DETAIL_NAMES: dict[str, Any] = {
     **{name: field.label for form in (DefinitionForm, *RULE_FORMS) for name, field in form.base_fields.items()},
     **{form.part: form.singular for form in RULE_FORMS},
     **LABELS,
+    "balance": _("balance"),
     "aliases": _("aliases"),
     "as_model": _("charge as"),
     "calls": _("calls"),
     "channel": _("channel"),
+    "collected": _("collected"),
+    "cost_change": _("change in cost"),
+    "credit": _("credit"),
+    "credit_id": _("credit's id"),
     "days": _("days"),
+    "gift": _("Gift"),
+    "kind": _("kind"),
+    "on_credit": _("Advance"),
+    "order": _("order number"),
     "deal": _("deal"),
     "definition": _("definition"),
     "group_name": _("group name"),
@@ -115,6 +124,7 @@ DETAIL_NAMES: dict[str, Any] = {
     "is_active": _("may sign in"),
     "is_superuser": _("superuser"),
     "key": _("API key"),
+    "model_groups": _("model groups"),
     "note": _("note"),
     "password_set": _("new password set"),
     "permissions_added": _("permissions given"),
@@ -125,8 +135,11 @@ DETAIL_NAMES: dict[str, Any] = {
     "status": _("status"),
     "renews": _("renews itself"),
     "obstacle": _("cause"),
+    "threshold": _("threshold"),
     "token": _("token"),
     "via": _("via"),
 }
 DETAIL_VALUES = {(field.name, value): label for field in _FIELDS for value, label in field.flatchoices}
+DETAIL_VALUES |= {("kind", value): label for value, label in CreditKind.choices}
 AMOUNTS = {field.name.removesuffix("_micro") for field in _FIELDS if field.name.endswith("_micro")}
+AMOUNTS |= {"balance", "collected", "cost_change", "credit", "each", "threshold"}

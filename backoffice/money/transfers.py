@@ -9,21 +9,29 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.translation import gettext_lazy as _
 
-from backoffice.base import Figure, Figures, PeriodFilter, ReadOnlyAdmin, count_up_to
+from backoffice.base import Column, Figure, Figures, PeriodFilter, ReadOnlyAdmin, count_up_to
 from backoffice.base.columns import MAX_ROWS_TOTALLED, TOO_MANY_TO_TOTAL, account_column, team_column, yuan_column
 from common import keyset
 from common.export import csv_response
 from common.forms import IdField
-from ledger.models import Kind, Transfer
+from ledger.models import ADVANCE_LABEL, IS_ADVANCE, Kind, Transfer
 from ledger.money import to_yuan
 from ledger.templatetags.money import yuan
 from wallets.references import transfers_like
 
 
-class TransferFilter(PeriodFilter):
-    lookups = {"reference": lambda reference: Q(pk__in=transfers_like([reference]))}
+ADVANCE = "advance"
+_KINDS = [kind for kind in Kind.choices if kind[0] != Kind.CHARGE]
 
-    kind = forms.ChoiceField(label=_("kind"), choices=[kind for kind in Kind.choices if kind[0] != Kind.CHARGE])
+
+def _of_kind(kind: str) -> Q:
+    return IS_ADVANCE if kind == ADVANCE else Q(kind=kind) & ~IS_ADVANCE
+
+
+class TransferFilter(PeriodFilter):
+    lookups = {"kind": _of_kind, "reference": lambda reference: Q(pk__in=transfers_like([reference]))}
+
+    kind = forms.ChoiceField(label=_("kind"), choices=[_KINDS[0], (ADVANCE, ADVANCE_LABEL), *_KINDS[1:]])
     account = IdField(label=_("account"))
     team = IdField(label=_("team"))
     reference = IdField(label=_("reference"))
@@ -33,12 +41,19 @@ class TransferFilter(PeriodFilter):
 
 
 def transfers_csv(transfers: QuerySet[Transfer]) -> StreamingHttpResponse:
-    texts = ["kind", "account", "team", "via", "reference", "note", "actor"]
+    texts = ["account", "team", "via", "reference", "note", "actor"]
     rows = (
-        [each.created_at, to_yuan(each.amount_micro), *(getattr(each, name) for name in texts)]
+        [
+            each.created_at,
+            to_yuan(each.amount_micro),
+            ADVANCE if each.is_advance else each.kind,
+            *(getattr(each, name) for name in texts),
+            to_yuan(each.credit_micro or 0),
+            to_yuan(each.owed_micro or 0),
+        ]
         for each in keyset.stream(transfers)
     )
-    return csv_response("transfers.csv", ["time", "amount", *texts], rows)
+    return csv_response("transfers.csv", ["time", "amount", "kind", *texts, "credit", "owed"], rows)
 
 
 @admin.register(Transfer)
@@ -51,25 +66,35 @@ class TransferAdmin(ReadOnlyAdmin):
         "created_at",
         account_column("account"),
         team_column("team"),
-        yuan_column(_("amount"), "amount_micro"),
+        yuan_column(_("cash"), lambda transfer: transfer.amount_micro or None),
+        yuan_column(_("credit"), "credit_micro"),
+        yuan_column(_("owed"), "owed_micro"),
         yuan_column(_("balance after"), "balance_micro"),
         "via",
         "reference",
         "actor",
         "note",
     ]
-    facts = ["kind", *columns]
+    facts = [Column(_("kind"), lambda transfer: transfer.label), *columns]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Transfer]:
         return super().get_queryset(request).annotate(account=F("wallet__account"), team=F("wallet__team"))
 
     def title_of(self, transfer: Transfer) -> str:
-        return f"{transfer.get_kind_display()} #{transfer.pk}"
+        return f"{transfer.label} #{transfer.pk}"
 
     def list_blocks(self, request: HttpRequest, rows: QuerySet[Transfer]) -> Iterator[Any]:
         if count_up_to(rows, MAX_ROWS_TOTALLED + 1) > MAX_ROWS_TOTALLED:
             yield Figures([Figure(_("total"), "—", TOO_MANY_TO_TOTAL)])
         else:
-            sums = rows.aggregate(micro=Sum("amount_micro", default=0), rows=Count("*"))
-            yield Figures([Figure(_("total"), yuan(sums["micro"])), Figure(_("entries"), f"{sums['rows']:,}")])
+            yield _totals(rows)
         yield from super().list_blocks(request, rows)
+
+
+def _totals(rows: QuerySet[Transfer]) -> Figures:
+    sums = rows.aggregate(cash=Sum("amount_micro"), credit=Sum("credit_micro"), owed=Sum("owed_micro"), rows=Count("*"))
+    others = {_("Total credit"): sums["credit"], _("Change in what is owed"): sums["owed"]}
+    figures = [Figure(label, yuan(micro)) for label, micro in others.items() if micro]
+    if sums["cash"] or not figures:
+        figures.insert(0, Figure(_("total"), yuan(sums["cash"] or 0), _("cash") if figures else ""))
+    return Figures([*figures, Figure(_("entries"), f"{sums['rows']:,}")])

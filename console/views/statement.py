@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from accounts.models import Account
 from billing import exports
-from billing.spending import sum_by_kind, sum_credit_by_kind
+from billing.spending import sum_by_kind, sum_credit_by_kind, sum_owed_by_kind
 from billing.statements import wallet_statement
 from common.export import for_people
 from console.forms import PeriodForm
@@ -30,5 +30,5 @@ def statement(request: HttpRequest, account: Account, of_team: bool = False) -> 
     if "csv" in request.GET:
         return for_people(exports.statement_csv(found, for_customer=True), *form.days())
     page = page_of(request, found.transfers.order_by("-created_at", "-id"))
-    context |= {"statement": found, "page": page, "sums": sum_by_kind(found), "credit_sums": sum_credit_by_kind(found)}
+    context |= {"statement": found, "page": page, "sums": sum_by_kind(found), "credit_sums": sum_credit_by_kind(found), "owed_sums": sum_owed_by_kind(found),}
     return render(request, "console/statement.html", context)

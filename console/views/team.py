@@ -11,7 +11,9 @@ from django.views.decorators.http import require_POST
 
 from accounts import teams
 from accounts.models import Account
+from billing.balances import Standing
 from billing.models import DailyTotal
+from billing.own_credits import own_credits
 from common.errors import Refusal
 from common.limits import MAX_ID_LENGTH
 from console import charts
@@ -52,6 +54,9 @@ def team(request: HttpRequest, account: Account) -> HttpResponse:
         }
     elif account.team:
         [context["own_spending"]] = spending_of(account.team, [account])
+    if account.team:
+        standing = Standing(account.team)
+        context |= {"credit_micro": standing.credit_micro(), "credits": own_credits(standing)}
     return render(request, "console/team.html", context | {"team": account.team, "owns_team": owned})
 
 

@@ -20,7 +20,8 @@ MAY = {
         event.review account.add account.topup account.adjust account.edit account.team account.suspend account.resume
         team.add team.topup team.adjust team.edit apikey.edit apikey.revoke call.refund parkedcall.settle
         parkedcall.remodel parkedcall.write_off
-        event.review_all team.member
+        event.review_all team.member account.credit account.repay account.payout team.credit team.repay team.payout
+        credit.void
     """,
     "pricing": """
         pricedmodel.add pricedmodel.prices plan.add plan.edit account.vip account.discount membership.edit

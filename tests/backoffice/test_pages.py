@@ -35,6 +35,7 @@ def add_rows(site, name):
     site.refund(site.spend("alice", key_id=key, trace_id="trace", channel=name)["request_id"])
     site.spend(name, model=name)
     site.spend(name, 100_000)
+    site.give("1", account="alice"), site.give("1", team="acme"), site.top_up("1", account=name, on_credit=True)
     site.spend(name, status=422, model=f"unknown {name}")
     site.catch_up()
     rank_customers()
@@ -171,10 +172,10 @@ def test_the_dashboard_adds_up_and_names_what_needs_attention(site, root):
     Pending.objects.update(created_at=timezone.now() - timedelta(minutes=5))
     page = text_of(root.get("/admin/"))
     for expected in (
-        "Revenue ¥4.50",
+        "Cash revenue ¥4.50",
         "Cost ¥3.60",
         "Margin ¥0.90",
-        "Held in wallets ¥5.50",
+        "Cash in wallets ¥5.50",
         "Top models cent calls: 3 ¥4.00 loss calls: 1 ¥0.50",
         "Top channels east calls: 1 ¥4.00",
         "alice calls: 4 ¥4.50",
