@@ -33,6 +33,7 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
         (_("Refunds"), "undo", "billing.amendment"),
         (_("Rebates"), "redeem", "rebates.earning"),
     ],
+    _("Month end"): [],
     _("Pricing"): [
         (_("Models and prices"), "sell", "pricing.pricedmodel"),
         (_("Price imports"), "upload_file", "imports.pricefile"),

@@ -89,7 +89,7 @@ def grant(
     credit = Credit.objects.create(**name, **terms, top_up_id=top_up_id, actor=actor)
     books.post_credit(owner.wallet_id, credit.pk, Kind.GRANT.value, amount_micro, note=note, actor=actor)
     books.save()
-    detail = {"credit_id": credit.pk, **name, "expires_at": expires_at, "model_groups": credit.groups, "note": note}
+    detail = {"credit": credit.pk, **name, "expires_at": expires_at, "groups": credit.groups, "note": note}
     events.log(GRANTED, actor, amount_micro=amount_micro, detail=detail, **_named(owner))
     credit.refresh_from_db()
     return credit, True
@@ -109,7 +109,7 @@ def end(credit: Credit, reason: str, actor: str) -> int:
         books.post_credit(credit.wallet_id, credit.pk, Kind.LAPSE.value, -lapsed_micro, note=reason, actor=actor)
         books.save()
     Credit.objects.filter(pk=credit.pk).update(ended_at=Now())
-    detail = {"credit_id": credit.pk, "reason": reason}
+    detail = {"credit": credit.pk, "reason": reason}
     events.log(ENDED, actor, amount_micro=lapsed_micro, detail=detail, **_named(owner_of(credit)))
     credit.refresh_from_db()
     return lapsed_micro

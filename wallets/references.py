@@ -34,7 +34,14 @@ def lock_typed_references() -> None:
 
 @transaction.atomic
 def top_up_by_hand(
-    owner: Owner, amount_micro: int, reference: str, actor: str, *, note: str = "", bonus: bool = False, on_credit: bool = False
+    owner: Owner,
+    amount_micro: int,
+    reference: str,
+    actor: str,
+    *,
+    note: str = "",
+    bonus: bool = False,
+    on_credit: bool = False,
 ) -> tuple[Transfer, bool]:
     """Like `top_up`, but refuses a reference that an earlier top-up has in any spelling, unless this is its replay."""
     lock_typed_references()

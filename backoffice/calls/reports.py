@@ -120,8 +120,8 @@ def _newest_first(sums: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
 class DailyTotalAdmin(ReadOnlyAdmin):
     title = _("Reports")
     intro = _(
-        "Cash revenue is what was charged, less refunds and credit spent. Margin adds plan sales, and takes off rebates "
-        "and cost. Plan sales count only by day and by account. Dollars are at each day's rate."
+        "Cash revenue is what was charged, less refunds and credit spent. Margin adds plan sales, and takes off "
+        "rebates and cost. Plan sales count only by day and by account. Dollars are at each day's rate."
     )
     filter_form = ReportFilter
     pages = [ReportPage]

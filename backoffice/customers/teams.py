@@ -16,9 +16,9 @@ from backoffice.calls.log import latest_calls
 from backoffice.customers.accounts import STATE, TEAM_CAP, TeamChoiceForm
 from backoffice.customers.owners import BALANCE, MONEY_PAGES, latest_events
 from backoffice.money.funds import live_credits_of, wallet_figures
-from billing.balances import Standing
 from backoffice.money.statements import StatementPage
 from backoffice.prices.deals import OfferDeal, deals_of
+from billing.balances import Standing
 from common.forms import IdField
 from ledger.templatetags.money import yuan
 from wallets.members import spending_of, total_spending

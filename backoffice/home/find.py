@@ -101,7 +101,7 @@ def _key(key: ApiKey) -> Match:
 
 def _transfer(transfer: Transfer) -> Match:
     owner = getattr(transfer.wallet, "account", None) or transfer.wallet.team
-    detail = joined([transfer.get_kind_display(), yuan(transfer.amount_micro), owner.pk], " · ")
+    detail = joined([transfer.label, yuan(transfer.amount_micro or -(transfer.owed_micro or 0)), owner.pk], " · ")
     return Match(url_of(Transfer, transfer.pk), transfer.reference, detail)
 
 

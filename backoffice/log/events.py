@@ -15,10 +15,17 @@ from backoffice.log.vocabulary import EVENT_TYPES
 from backoffice.log.wording import detail_lines
 from billing.exports import events_csv
 from common.forms import IdField
-from ledger.models import Event
+from ledger.models import ADVANCE_LABEL, Event
 
 LINES_IN_A_LIST = 5
-TYPE = Column(_("type"), lambda event: EVENT_TYPES.get(event.type, event.type))
+
+
+def _type(event: Event) -> Any:
+    is_advance = (event.detail or {}).get("on_credit")
+    return ADVANCE_LABEL if is_advance else EVENT_TYPES.get(event.type, event.type)
+
+
+TYPE = Column(_("type"), _type)
 AMOUNT = yuan_column(_("amount"), "amount_micro")
 
 

@@ -116,15 +116,13 @@ DETAIL_NAMES: dict[str, Any] = {
     "gift": _("Gift"),
     "kind": _("kind"),
     "on_credit": _("Advance"),
-    "order": _("order number"),
     "deal": _("deal"),
     "definition": _("definition"),
     "group_name": _("group name"),
-    "groups": _("Staff groups"),
+    "groups": _("model groups"),
     "is_active": _("may sign in"),
     "is_superuser": _("superuser"),
     "key": _("API key"),
-    "model_groups": _("model groups"),
     "note": _("note"),
     "password_set": _("new password set"),
     "permissions_added": _("permissions given"),
@@ -132,12 +130,19 @@ DETAIL_NAMES: dict[str, Any] = {
     "prices": _("price"),
     "reason": _("reason"),
     "reference": _("reference"),
+    "staff_groups": _("Staff groups"),
     "status": _("status"),
     "renews": _("renews itself"),
     "obstacle": _("cause"),
     "threshold": _("threshold"),
     "token": _("token"),
     "via": _("via"),
+}
+# Where a name has another meaning than its usual one, by the event's type and that name.
+OTHER_MEANINGS = {
+    ("staff.changed", "groups"): "staff_groups",
+    ("wallet.credit", "credit"): "credit_id",
+    ("wallet.credit_ended", "credit"): "credit_id",
 }
 DETAIL_VALUES = {(field.name, value): label for field in _FIELDS for value, label in field.flatchoices}
 DETAIL_VALUES |= {("kind", value): label for value, label in CreditKind.choices}

@@ -11,7 +11,7 @@ from django.utils.text import capfirst
 
 from backoffice.base import joined
 from backoffice.base.blocks import shown
-from backoffice.log.vocabulary import AMOUNTS, DETAIL_NAMES, DETAIL_VALUES
+from backoffice.log.vocabulary import AMOUNTS, DETAIL_NAMES, DETAIL_VALUES, OTHER_MEANINGS
 from backoffice.staff.permissions import permission_titles
 from ledger.models import Event
 from ledger.templatetags.money import money
@@ -25,7 +25,8 @@ _EDITS = {"account.changed", "key.changed", "staff.changed", "team.changed"}
 
 def detail_lines(event: Event) -> list[SafeString]:
     lines = []
-    for name, value in (event.detail or {}).items():
+    for stored_name, value in (event.detail or {}).items():
+        name = OTHER_MEANINGS.get((event.type, stored_name), stored_name)
         is_change = isinstance(value, dict) and value.keys() == {"from", "to"}
         before, after = (value["from"], value["to"]) if is_change else (None, value)
         if name.startswith("permissions_"):

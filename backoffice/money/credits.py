@@ -191,5 +191,10 @@ def _totals(rows: QuerySet[Credit]) -> Figures:
         spent=Sum(F("amount_micro") - F("remaining_micro") - F("lapsed_micro"), default=0),
         remaining=Sum("remaining_micro", filter=_IN_TIME, default=0),
     ).values()
-    sums = {_("total"): given, _("credit spent"): spent, _("lapsed"): given - spent - remaining, _("remaining"): remaining}
+    sums = {
+        _("total"): given,
+        _("credit spent"): spent,
+        _("lapsed"): given - spent - remaining,
+        _("remaining"): remaining,
+    }
     return Figures([Figure(label, yuan(micro)) for label, micro in sums.items()])

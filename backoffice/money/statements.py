@@ -35,7 +35,9 @@ class StatementPage(Page):
             yield Facts.of({label: yuan(micro) for label, micro in by_kind.items()}, _("Totals"))
         credit = _movements(_("credit"), statement.opening_credit_micro, sum_credit_by_kind(statement))
         start, _end = cast(PeriodFilter, self.filters).bounds()
-        owed = _movements(_("owed"), owed_before(self.row.wallet_id, start) if start else 0, sum_owed_by_kind(statement))
+        owed = _movements(
+            _("owed"), owed_before(self.row.wallet_id, start) if start else 0, sum_owed_by_kind(statement)
+        )
         yield from credit + owed
         credit_columns = [
             yuan_column(_("credit"), "credit_micro"),

@@ -19,7 +19,6 @@ from ledger.money import to_yuan
 from ledger.templatetags.money import yuan
 from wallets.references import transfers_like
 
-
 ADVANCE = "advance"
 _KINDS = [kind for kind in Kind.choices if kind[0] != Kind.CHARGE]
 

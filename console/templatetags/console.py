@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from accounts.logo import logo_version
 from accounts.models import Account, Site
 from billing.answers import LoggedCall
+from billing.models import AmendmentKind
 from common.decimals import EXACT
 from customers import gifts
 from ledger.money import MICRO, plain
@@ -155,3 +156,8 @@ def menu_entry(context: dict[str, Any], name: str, label: str) -> dict[str, Any]
     """The entry is current on its own page and on all below it."""
     url, path = reverse(f"console:{name}"), context["request"].path
     return {"url": url, "icon": name, "label": label, "is_current": path == url or path.startswith(f"{url}/")}
+
+
+@register.filter
+def is_corrected(call: LoggedCall) -> bool:
+    return any(amendment.kind == AmendmentKind.CORRECTION for amendment in call.amendments)

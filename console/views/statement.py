@@ -30,5 +30,11 @@ def statement(request: HttpRequest, account: Account, of_team: bool = False) -> 
     if "csv" in request.GET:
         return for_people(exports.statement_csv(found, for_customer=True), *form.days())
     page = page_of(request, found.transfers.order_by("-created_at", "-id"))
-    context |= {"statement": found, "page": page, "sums": sum_by_kind(found), "credit_sums": sum_credit_by_kind(found), "owed_sums": sum_owed_by_kind(found),}
+    context |= {
+        "statement": found,
+        "page": page,
+        "sums": sum_by_kind(found),
+        "credit_sums": sum_credit_by_kind(found),
+        "owed_sums": sum_owed_by_kind(found),
+    }
     return render(request, "console/statement.html", context)
