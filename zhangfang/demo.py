@@ -29,6 +29,7 @@ from pricing.models import Plan, PricedModel
 from pricing.services import create_model, grant_plan, save_plan, set_exchange_rate
 from rebates.services import pay_out
 from wallets.topups import top_up
+from zhangfang import demo_vendor
 
 ACTOR = "demo"
 DAYS = 30
@@ -93,16 +94,20 @@ BUSY_HOURS = [2, 1, 1, 1, 1, 1, 1, 2, 4, 8, 10, 10, 6, 7, 10, 10, 10, 9, 6, 5, 6
 def fill() -> list[str]:
     """Lines to print. Only an empty site is filled, so real prices, settings and passwords are never touched."""
     if Account.objects.exists() or PricedModel.objects.exists():
+        demo_vendor.follow_the_site(ACTOR)
         return ["This site already has accounts or models, so no demo data was added."]
     password = secrets.token_urlsafe(12)
     overdraw_logger.disabled = True  # these overdraws are no news
     try:
         with transaction.atomic():
             _fill(timezone.localtime(), password)
+            key = create_key(Account.objects.get(pk="alice"), ACTOR, name="first chat")[1]
     finally:
         overdraw_logger.disabled = False
     return [
-        "A month of demo traffic was added. A customer's login, shown only once:\n",
+        "A month of demo traffic was added. A customer's key and login, shown only once:\n",
+        f"  Base URL:           {settings.PUBLIC_URL}/v1",
+        f"  Customer key:       {key}",
         f"  Customer console:   {settings.PUBLIC_URL}/console/",
         "  Customer login:     alice",
         f"  Customer password:  {password}\n",
@@ -112,6 +117,7 @@ def fill() -> list[str]:
 def _fill(now: datetime, password: str) -> None:
     chance = random.Random(0)
     plan = _add_prices(now)
+    demo_vendor.add_channel([name for name in MODELS if name != "demo-image"], ACTOR)
     keys = _add_customers(now, plan, password)
     calls = sorted(_month_of_calls(chance, now, keys), key=lambda call: call.occurred_at or now)
     for start in range(0, len(calls), MAX_BATCH_CALLS):

@@ -15,6 +15,7 @@ urlpatterns = [
     path("", include("sales.payments.urls")),
     path("", include("console.urls")),
     path("", include("zhangfang.metrics")),
+    path("", include("zhangfang.demo_vendor")),
     path("admin/search/", admin.site.admin_view(find), name="find"),  # in place of the theme's search
     path("admin/", admin.site.urls),
     path("i18n/", include("django.conf.urls.i18n")),
