@@ -33,7 +33,7 @@ class Reply:
     envelope: ClassVar[str | None] = None  # where an event holds the reply itself
     payload_fields: ClassVar[tuple[str, ...] | None] = None  # a whole reply that is served has one of these
     # The hosted tools whose uses a reply shows. Any other that was asked for is billed as used once.
-    shows_uses_of: ClassVar[frozenset[str]] = frozenset()
+    shows_uses_of: frozenset[str] = frozenset()
 
     def __init__(self, request: "Request") -> None:
         self.request = request

@@ -21,7 +21,9 @@ class RerankReply(Reply):
     def read_whole(self, body: Json) -> None:
         # Cohere and those who copy it have no `usage`.
         meta = part(body, "meta")
-        tokens = (part(meta, "tokens") or part(body, "tokens") or part(meta, "billed_units")).get("input_tokens")
+        places = part(meta, "tokens"), part(body, "tokens"), part(meta, "billed_units")
+        counts = (place.get(name) for place in places for name in ("input_tokens", "total_tokens"))
+        tokens = next(filter(None, counts), None)
         if tokens and not self.usages:
             self.add_usage({"prompt_tokens": tokens})
         if type(searches := part(meta, "billed_units").get("search_units")) in (int, float):

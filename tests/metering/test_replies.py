@@ -149,3 +149,8 @@ def test_thoughts_that_gemini_shows_are_not_billed_twice():
     candidate = {"content": {"parts": [{"text": "word " * 80, "thought": True}]}}
     usage = {"promptTokenCount": 3, "thoughtsTokenCount": 120}
     assert whole({"candidates": [candidate], "usageMetadata": usage}, GEMINI)[0].bill()["usage"] == usage
+
+
+def test_a_reranks_tokens_are_found_among_its_billed_units():
+    reply, _ = whole({"meta": {"tokens": {"input_tokens": None}, "billed_units": {"total_tokens": 50}}}, "/v1/rerank")
+    assert reply.bill()["usage"] == {"prompt_tokens": 50}
