@@ -6,6 +6,7 @@ from django.utils.timezone import localtime
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account
+from billing.balances import Standing
 from common.limits import MAX_ID_LENGTH
 from console.forms import Form, posted
 from console.guard import actor, customer_page
@@ -35,7 +36,9 @@ def redeem(request: HttpRequest, account: Account) -> HttpResponse:
             messages.success(request, _outcome(redeem_code(account, form.cleaned_data["code"], actor(account))))
             return redirect("console:redeem")
     latest = Code.objects.filter(account=account).select_related("batch__plan").order_by("-redeemed_at")[:LATEST_CODES]
-    return render(request, "console/redeem.html", {"form": form, "latest": latest})
+    return render(
+        request, "console/redeem.html", {"form": form, "latest": latest, "credit": Standing(account).credit_micro()}
+    )
 
 
 def _outcome(redeemed: Redeemed) -> str:

@@ -3,6 +3,7 @@
 import logging
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db import OperationalError, transaction
 from django.db.models.functions import Now
 from django.utils.translation import get_language
@@ -35,7 +36,8 @@ def turn_on(account: Account, plan_name: str, price_micro: int, actor: str, *, d
         raise Invalid(_("Only a plan that you have can renew itself."), "plan")
     if not (starts_at := next_start(plan, memberships, now)):
         raise Conflict(_("You already have this plan with no end date."), "plan")
-    renewal = Renewal(account=account, plan=plan, price_micro=price_micro, days=plan.days, language=get_language())
+    language = get_language() or settings.LANGUAGE_CODE
+    renewal = Renewal(account=account, plan=plan, price_micro=price_micro, days=plan.days, language=language)
     _schedule(renewal, starts_at)
     detail = {"plan": plan, "days": plan.days, "renews": True}
     events.log(CHANGED, actor, account=account.pk, amount_micro=price_micro, detail=detail)

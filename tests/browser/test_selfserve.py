@@ -56,7 +56,7 @@ def test_codes_go_from_the_operators_file_to_a_plan_and_a_leak_is_withdrawn(site
     page.goto("/console/vip")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Buy").click()
-    expect(page.get_by_role("button", name="Renew")).to_be_visible()
+    expect(page.get_by_role("button", name="Renew", exact=True)).to_be_visible()
     assert site.balance("alice") == 40
 
     press(operator, "Withdraw")
@@ -94,7 +94,7 @@ def test_an_operator_sets_up_a_webhook_and_an_alert_and_resends_what_failed(site
         press(operator, "Edit")
         operator.get_by_label("Overdraw").uncheck()
         press(operator, "Save")
-        expect(operator.get_by_text("Low balance · Top-up")).to_be_visible()
+        expect(operator.get_by_text("Credit granted · Low balance · Payout · Repayment · Top-up")).to_be_visible()
 
         operator.goto("/admin/notices/alert/add/")
         operator.fill("[name=account]", "alice")
