@@ -17,7 +17,7 @@ from ledger.models import Wallet
 from ledger.templatetags.money import yuan
 from notices import alerts
 from rebates.models import InviteCode
-from sales.payments.models import Status
+from sales.payments.models import Outcome, Status
 from sales.purchases import renewals
 from wallets import credits
 
@@ -34,6 +34,8 @@ def obstacles(account: Account) -> list[str]:
     unexpired = account.orders.filter(team=None, expires_at__gt=Now()).exclude(checkout="")
     if any(order.status == Status.PENDING for order in unexpired):
         found.append(_("A payment order is still open. Try again when it has expired."))
+    if account.orders.filter(team=None, mismatches__outcome=Outcome.OPEN).exists():
+        found.append(_("A payment is under review, which must be settled first."))
     return found
 
 

@@ -142,3 +142,10 @@ def test_credit_never_pays_for_a_renewal(site, key):
     site.ok("POST", "/credits", {"account": "alice", "amount": "100", "reference": "gift"})
     round_after(days=29, hours=1)
     assert failures(site) == [("balance", True)]
+
+
+def test_closing_the_account_ends_its_renewal(site, key):
+    leave(site, 0)
+    site.ok("POST", "/accounts/alice/close", {"reason": "leaving"})
+    round_after(days=30)
+    assert failures(site) == []

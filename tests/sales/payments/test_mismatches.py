@@ -198,3 +198,10 @@ def test_a_mismatch_earns_the_bonus_of_what_was_paid(shop, fakes):
     shop.ok("PATCH", "/site", {"topup_bonuses": [{"from": "30", "amount": "1"}, {"from": "40", "amount": "5"}]})
     settle(short_paid(fakes["alipay"]), "credit")
     assert [credit["amount"] for credit in shop.rows("/credits?account=alice")] == ["1.000000"]
+
+
+def test_an_account_cannot_close_while_a_payment_of_its_own_is_under_review(shop, fakes):
+    trade = short_paid(fakes["alipay"])
+    assert "under review" in shop.send("POST", "/accounts/alice/close", {"reason": "leaving"}).text
+    settle(trade, "close")
+    shop.ok("POST", "/accounts/alice/close", {"reason": "leaving"})
