@@ -4,13 +4,16 @@ from datetime import datetime
 from itertools import combinations
 from typing import Any
 
-from django.db.models import BigIntegerField, Min, Q, QuerySet
-from django.db.models.functions import Cast
+from django.db.models import BigIntegerField, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Cast, Coalesce
+from django.db.models.lookups import Exact
 
-from billing.models import HISTORY, NO_MODEL, Call, DailyTotal, Pending
+from billing.models import HISTORY, NO_MODEL, Amendment, AmendmentKind, Call, DailyTotal, Pending
 from common.days import end_of, start_of
 from pricing.models import PricedModel
 from pricing.quote import FLAGS
+
+MOST_IDS_LISTED = 2000
 
 
 def calls() -> QuerySet[Call]:
@@ -64,7 +67,16 @@ def of_model(name: str) -> Q:
 
 
 def of_channel(name: str) -> Q:
-    return Q(channel=name)
+    """Calls whose latest channel this is."""
+    restatements = Amendment.objects.filter(kind=AmendmentKind.RESTATEMENT)
+    if not restatements.exists():
+        return Q(channel=name)
+    # This first test is one that indexes can answer, so that few calls need their amendments looked up.
+    moved_here = restatements.filter(channel=name).order_by("call_id").values_list("call_id", flat=True)
+    ids = list(moved_here[:MOST_IDS_LISTED])
+    was_moved_here = Q(pk__in=ids) if len(ids) < MOST_IDS_LISTED else Q(pk__range=(ids[0], moved_here.last()))
+    latest = Amendment.objects.filter(call=OuterRef("pk")).order_by("-number").values("channel")[:1]
+    return (Q(channel=name) | was_moved_here) & Q(Exact(Coalesce(Subquery(latest), "channel"), name))
 
 
 def flagged(flag: str) -> Q:

@@ -152,10 +152,11 @@ class Call(Charge):
 class AmendmentKind(models.TextChoices):
     REFUND = "refund", _("Refund")
     CORRECTION = "correction", _("Correction")
+    RESTATEMENT = "restatement", _("Change of channel")  # and so of cost, but never of the bill
 
 
 class Amendment(Charge):
-    """A call's charge after a refund or a correction. Only billing.amending writes it, with the wallets locked."""
+    """A call's charge as it was amended. Only billing.amending writes it, with the wallets locked."""
 
     call = models.ForeignKey(
         Call, models.DO_NOTHING, "amendments", verbose_name=_("call"), db_constraint=False, db_index=False
@@ -178,6 +179,7 @@ class Amendment(Charge):
         indexes = [
             models.Index(name="amendment_by_time", fields=["kind", "created_at"]),
             models.Index(name="amendment_by_reference", fields=["reference", "kind"], condition=~Q(reference="")),
+            models.Index(name="restatement_by_channel", fields=["channel", "call"], condition=Q(kind="restatement")),
         ]
         constraints = [
             models.UniqueConstraint(name="amendments_in_a_row", fields=["call", "number"]),

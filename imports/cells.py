@@ -73,7 +73,7 @@ def names_another_unit(remark: str) -> bool:
 
 def decimal_mark(amounts: list[str]) -> str:
     """The mark that the file's unambiguous amounts agree on: "." or ",", or both if they disagree."""
-    readings = (_readings(amount) for amount in amounts if not isinstance(amount, Number))
+    readings = (readings_of(amount) for amount in amounts if not isinstance(amount, Number))
     return "".join(sorted({mark for reading in readings if len(reading) == 1 for mark in reading}))
 
 
@@ -86,7 +86,7 @@ def amount_micro(cell: str, mark: str) -> int:
                 % {"amount": cell, "unit": cell.unit[:40]}
             )
         return to_micro(Decimal(cell), "")
-    readings = _readings(cell)
+    readings = readings_of(cell)
     if not readings:
         check_has_its_digits(cell)
         raise Invalid(_("%r is not an amount of yuan above zero.") % cell[:40])
@@ -142,7 +142,7 @@ def as_excel_leaves(text: str) -> str:
     return whole[:EXCEL_DIGITS].ljust(len(whole), "0")
 
 
-def _readings(cell: str) -> dict[str, Decimal]:
+def readings_of(cell: str) -> dict[str, Decimal]:
     """The amount under each decimal mark that could be meant."""
     text = _YUAN.sub("", unicodedata.normalize("NFKC", as_typed(cell))).strip()
     sign = "-" if text.startswith("-") else ""

@@ -17,6 +17,10 @@ SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
 
 
+class NoHeader(Invalid):
+    """The file may be sound, and hold another table."""
+
+
 class Row(NamedTuple):
     number: int
     fields: dict[str, str]  # the columns that were asked for and found
@@ -61,7 +65,7 @@ def read_table(name: str, stream: IO[bytes], layout: Layout, encoding: str = "",
     else:
         table = _in_text(name, files.as_text(name, stream, encoding), layout)
     if table is None:
-        raise Invalid(
+        raise NoHeader(
             _("%(name)s has no header in its first %(rows)d rows. It needs these columns: %(wanted)s.")
             % {"name": name, "rows": HEADER_WITHIN_ROWS, "wanted": layout.wanted}
         )

@@ -1,4 +1,4 @@
-"""From a provider's word to a top-up. Callbacks and queries both end in `_decide`."""
+"""From a provider's word to a top-up. Callbacks, queries and bills all end in `_decide`."""
 
 import logging
 
@@ -53,6 +53,15 @@ def ask_provider(provider: Provider, order: Order, trade_number: str = "") -> Pa
     return payment
 
 
+def receive_billed(order: Order, payment: Payment) -> bool:
+    """Act on a payment in the provider's bill as on its callback. Answers whether it was held back for review."""
+    try:
+        _act_on(order, payment)
+    except HeldBack:
+        return True
+    return False
+
+
 def note_problem(order: Order, error: ProviderError) -> None:
     """Keep on the order why a request failed. A repeat is not logged again."""
     if Order.objects.filter(pk=order.pk).exclude(problem=str(error)).update(problem=str(error)):
@@ -86,7 +95,7 @@ def _decide(order: Order, payment: Payment, doubt: Objection | None) -> Mismatch
     if payment.is_reversal:
         mismatches.report_refund(order, payment)
         return None
-    objection = doubt or _objection(order, payment)
+    objection = doubt or objection_to(order, payment)
     if mismatches.is_settled(order, payment.trade_number):
         mismatches.report_later_news(order, payment, objection)
         return None
@@ -100,7 +109,7 @@ def _decide(order: Order, payment: Payment, doubt: Objection | None) -> Mismatch
     return None
 
 
-def _objection(order: Order, payment: Payment) -> Objection | None:
+def objection_to(order: Order, payment: Payment) -> Objection | None:
     trade = payment.trade_number
     if payment.order_number != order.number:
         return Objection(Cause.OTHER_ORDER, f"The provider answered about order {payment.order_number!r}.")
