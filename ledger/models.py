@@ -2,6 +2,7 @@ from datetime import datetime
 
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Now
@@ -164,6 +165,7 @@ class Transfer(models.Model):
         verbose_name, verbose_name_plural = _("transfer"), _("transfers")
         indexes = [
             models.Index(name="transfer_statement", fields=["wallet", "created_at"]),
+            BrinIndex(name="transfer_by_posting", fields=["created_at"], autosummarize=True),
             models.Index(name="transfer_not_a_charge", fields=["kind", "id"], condition=~Q(kind="charge")),
             models.Index(
                 name="transfer_paid_in_or_out",

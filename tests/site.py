@@ -2,6 +2,7 @@ import itertools
 import json
 import ssl
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from decimal import Decimal
 
 import httpx
@@ -25,6 +26,15 @@ def at_once(action, items):
 
     with ThreadPoolExecutor(16) as pool:
         return list(pool.map(run, items))
+
+
+def pass_time(span):
+    """As if everything so far had been posted that much earlier. The books' checkpoints are left to be built again."""
+    from tests.conftest import without_triggers
+
+    times = {"ledger_transfer": "created_at", "billing_call": "settled_at", "billing_amendment": "created_at"}
+    moves = [f"UPDATE {table} SET {at} = {at} - interval '{span.total_seconds()} s'" for table, at in times.items()]
+    without_triggers("; ".join([*moves, "DELETE FROM checkpoints_span", "DELETE FROM checkpoints_checkpoint"]))
 
 
 class Site:
@@ -123,6 +133,7 @@ class Site:
 
     def catch_up(self):
         """One round of what Celery does."""
+        from billing.checkpoints import building
         from billing.tasks import build_daily_totals
         from rebates.tasks import pay_rebates
         from wallets.tasks import lapse_expired_credits
@@ -130,6 +141,7 @@ class Site:
         build_daily_totals()
         pay_rebates()
         lapse_expired_credits()
+        building.catch_up(margin=timedelta(0))
 
     def audit(self):
         """The rules that the books break."""

@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "pricing",
     "rebates",
     "billing",
+    "billing.checkpoints",
     "sales.payments",
     "sales.purchases",
     "sales.redemption",

@@ -5,10 +5,14 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from rich.progress import track
 
 from billing import recounting, totals
+from billing.checkpoints import building
 
 
 class Command(BaseCommand):
-    help = "Work the daily totals out again and, with no --to, the caps' counters. Safe while the service runs."
+    help = (
+        "Work the daily totals out again and, with no --to, the caps' counters and the books' checkpoints. "
+        "Safe while the service runs."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--from", dest="first", type=date.fromisoformat, default=date.min, help="first day")
@@ -24,4 +28,6 @@ class Command(BaseCommand):
         if last == date.max:
             for account in track(recounting.accounts_with_meters(), "Recounting caps", transient=True):
                 recounting.recount(account)
+            building.forget_from(first)
+            building.catch_up()
         self.stdout.write(f"Rebuilt {len(days)} days.")
