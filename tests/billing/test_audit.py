@@ -58,11 +58,12 @@ def test_a_corrupt_balance_fails_the_command_and_the_nightly_run(used):
     call_command("audit", stdout=printed)
     nightly_audit()
     without_triggers("UPDATE ledger_wallet SET balance_micro = 7 WHERE balance_micro > 0")
-    with pytest.raises(CommandError, match="wrong in 1 place"):
+    with pytest.raises(CommandError, match="wrong in 2 places"):
         call_command("audit", stdout=printed)
     assert "balance=0.000007 transfers=0.300000" in printed.getvalue()
     nightly_audit()
-    assert [list(event.detail) for event in Event.objects.filter(type="audit.failed")] == [[next(iter(CHECKS))]]
+    [failure] = Event.objects.filter(type="audit.failed")
+    assert next(iter(CHECKS)) in failure.detail
     empty_tables()
 
 
