@@ -28,7 +28,7 @@ MAY = {
         membership.end exchangerate.add exchangerate.delete site.edit pricedmodel.many priceversion.cancel
         deal.add deal.add-prices deal.edit deal.end account.deal team.deal
         serviceline.add serviceline.edit holiday.add holiday.remove
-        site.identity site.logo site.remove-logo
+        site.bonuses site.identity site.logo site.remove-logo
     """,
 }
 CORE = {"ledger", "accounts", "wallets", "pricing", "rebates", "billing", "axes"}

@@ -85,6 +85,20 @@ class Harness:
             assert amounts("SELECT reference, amount_micro FROM ledger_transfer WHERE reference LIKE %s") == told(
                 load.topups
             )
+            granted = """
+                SELECT credit.reference, credit_micro FROM ledger_credit credit
+                JOIN ledger_transfer transfer ON credit_id = credit.id AND transfer.kind = 'grant'
+                WHERE credit.reference LIKE %s
+            """
+            assert amounts(granted) == told(load.gifts)
+            from_credit = """
+                SELECT {}, -sum(credit_micro) FROM billing_call call
+                JOIN ledger_transfer transfer ON transfer.call_id = call.id AND transfer.kind = 'charge'
+                JOIN ledger_credit credit ON credit.id = credit_id WHERE request_id LIKE %s GROUP BY 1
+            """
+            paid_credit = {request_id: receipt["paid_credit"] for request_id, (_, receipt) in load.receipts.items()}
+            assert amounts(from_credit.format("request_id")) == [each for each in told(paid_credit) if each[1]]
+            assert "allowance" in dict(amounts(from_credit.format("credit.kind"))), "no allowance was in play"
             assert link.execute("SELECT min(balance_micro) >= 0 FROM ledger_wallet").fetchone() == (True,)
         # Settlement retries after a deadlock, so callers would not notice one.
         assert self.postgres_said("deadlock detected") == 0
@@ -111,9 +125,11 @@ def see_celery_catch_up(site):
         SELECT (SELECT sum(calls) FROM billing_dailytotal) = (SELECT count(*) FROM billing_call)
             AND NOT EXISTS (SELECT FROM billing_pending) AND NOT EXISTS (SELECT FROM rebates_accrual)
             AND NOT EXISTS (SELECT FROM rebates_payable WHERE owed_micro > 0)
+            AND NOT EXISTS (SELECT FROM ledger_credit WHERE has_money AND expires_at < %s)
     """
     with site.connect() as link:
-        eventually(lambda: link.execute(done).fetchone()[0], "the totals are complete and the rebates paid")
+        now = link.execute("SELECT statement_timestamp()").fetchone()
+        eventually(lambda: link.execute(done, now).fetchone()[0], "totals, rebates and lapses are all on the books")
 
 
 def signal_family(process, number):

@@ -21,6 +21,7 @@ MEMBERS = [f"member-{number}" for number in range(4)]
 INVITEES = [f"invitee-{number}" for number in range(4)]
 POOR = ["poor-0", "poor-1"]  # They keep running dry.
 SPENDERS = [INVITER, *MEMBERS, *INVITEES, *POOR]
+SUBSCRIBERS = [*MEMBERS[:2], *INVITEES[:2]]  # Their allowances refill, run out and lapse many times in each fault.
 
 
 def open_books(site):
@@ -32,6 +33,9 @@ def open_books(site):
         site.api("POST", "/accounts", id=account, inviter=INVITER, **({"team": TEAM} if account in MEMBERS else {}))
     for account in (INVITER, *MEMBERS, *INVITEES, LOCKED):
         site.api("POST", "/topups", reference=f"opening-{account}", account=account, amount="100000")
+    site.api("POST", "/plans", name="brief", allowance="0.1", allowance_seconds=1)
+    for account in SUBSCRIBERS:
+        site.api("POST", "/memberships", account=account, plan="brief")
 
 
 class Load:
@@ -39,7 +43,7 @@ class Load:
 
     def __init__(self, name, ports, token, gateways, pause_seconds):
         self.ports, self.pause_seconds = ports, pause_seconds
-        self.receipts, self.topups, self.refunds = {}, {}, {}
+        self.receipts, self.topups, self.refunds, self.gifts = {}, {}, {}, {}
         self.complaints = []
         self.outcomes = Counter()
         self.slowest_seconds = self.longest_gap_seconds = 0
@@ -47,7 +51,7 @@ class Load:
         self._ids = map(f"{name}-{{}}".format, itertools.count())
         self._calls = []  # All that were sent, answered or not.
         self._settled_at = time.monotonic()
-        self._jobs = [self._settle] * gateways + [self._settle_a_batch, self._top_up, self._refund]
+        self._jobs = [self._settle] * gateways + [self._settle_a_batch, self._top_up, self._refund, self._give]
         self._ending = threading.Event()
 
     def __enter__(self):
@@ -130,6 +134,16 @@ class Load:
         for _ in range(dice.choice([1, 2])):
             self._send(dice, "/topups", body)
         self.topups[body["reference"]] = body["amount"]
+
+    def _give(self, dice):
+        """Small enough to be used up, so that no wallet reaches the limit on live credits."""
+        owner = {"team": TEAM} if dice.random() < 0.3 else {"account": dice.choice(SPENDERS)}
+        body = {"reference": next(self._ids), "amount": f"0.0{dice.randint(1, 9)}", **owner}
+        for _ in range(dice.choice([1, 2])):
+            _, credit = self._send(dice, "/credits", body)
+        self.gifts[body["reference"]] = body["amount"]
+        if dice.random() < 0.2:
+            self._send(dice, f"/credits/{credit['id']}/void", {"reason": "given by mistake"})
 
     def _refund(self, dice):
         if self._calls and (request_id := dice.choice(self._calls)["request_id"]) in self.receipts:
