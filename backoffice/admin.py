@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401
 from backoffice import price_files, site
-from backoffice.calls import log, parked, reports
+from backoffice.calls import corrections, log, parked, reports
 from backoffice.customers import accounts, keys, rebates, teams
 from backoffice.log import events
 from backoffice.meter import channels, unfinished

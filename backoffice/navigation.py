@@ -31,6 +31,7 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
         (_("Payment orders"), "qr_code", "payments.order"),
         (_("Redemption codes"), "confirmation_number", "redemption.batch"),
         (_("Refunds"), "undo", "billing.amendment"),
+        (_("Corrections"), "published_with_changes", "billing.correction"),
         (_("Rebates"), "redeem", "rebates.earning"),
     ],
     _("Month end"): [],

@@ -8,6 +8,7 @@ SUITES = {
     "editor": "opening the price editor on a model with 50 rules",
     "scale": "rates, pages, size and a million-row export with 5 million calls stored (about 15 minutes)",
     "isolation": "settles beside exports and a flood of bad keys (about 2 minutes)",
+    "corrections": "previewing and correcting 100,000 calls while settles go on (about 2 minutes)",
     "soak": "memory and lag over 10 minutes at the top rate",
     "new_api_log": "compare_new_api on a million generated rows (about a minute)",
     "faults": "crashes and outages under load",

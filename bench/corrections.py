@@ -26,7 +26,9 @@ def main() -> None:
     calls, report = parser.parse_args().calls, Report()
     with running_site() as site:
         headers = {"Authorization": f"Bearer {site.token}"}
-        with httpx.Client(base_url=f"{site.url}/api/v1", headers=headers, timeout=PATIENCE_SECONDS, trust_env=False) as api:
+        with httpx.Client(
+            base_url=f"{site.url}/api/v1", headers=headers, timeout=PATIENCE_SECONDS, trust_env=False
+        ) as api:
             order = _overcharge(api, calls)
             quiet = drive(site, "spread", **SETTLING)
             with _settling(site) as p99s:

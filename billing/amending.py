@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from decimal import ROUND_DOWN, Decimal
 from typing import Any
 
-from django.db.models import prefetch_related_objects
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from billing import columns, rows
 from billing.deciding import rebate_on
-from billing.models import HISTORY, AmendmentKind, Call, Pending
+from billing.models import Amendment, AmendmentKind, Call, Pending
 from billing.rows import AmendmentRow, ChargeRow
 from common import db
 from ledger.books import Books
@@ -23,6 +23,15 @@ def wallets_of_calls(calls: Iterable[Call]) -> set[int]:
     return {owner.wallet_id for call in calls for owner in (call.account, call.team) if owner}
 
 
+def load_histories(calls: Sequence[Call]) -> None:
+    """Read each call's `history` afresh. Prefetching would cost more than pricing the calls does."""
+    histories: dict[int, list[Amendment]] = {call.pk: [] for call in calls}
+    for amendment in Amendment.objects.filter(call__in=RawSQL("SELECT unnest(%s::bigint[])", [db.array(histories)])):
+        histories[amendment.call_id].append(amendment)
+    for call in calls:
+        call.history = histories[call.pk]
+
+
 def standing_legs(call: Call) -> list[Leg]:
     """What stands paid for the call, in the order that it paid."""
     charge = call.latest
@@ -34,9 +43,7 @@ class Amendments:
     """At most one amendment for each of some calls, whose wallets `books` has locked."""
 
     def __init__(self, books: Books, calls: Sequence[Call]) -> None:
-        for call in calls:  # what was read before the lock may be stale
-            vars(call).pop("history", None)
-        prefetch_related_objects(list(calls), HISTORY)
+        load_histories(calls)  # what was read before the lock may be stale
         self._books = books
         self.now, (new_ids,) = db.read_together(db.new_ids("billing_amendment", len(calls)))
         self._new_ids = (row.value for row in new_ids)

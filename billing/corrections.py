@@ -1,5 +1,6 @@
 """Pricing a period's calls again. The work is done in batches, each a transaction that also records the progress."""
 
+import math
 import time
 from collections import defaultdict
 from datetime import datetime
@@ -8,15 +9,15 @@ from typing import NamedTuple
 
 import msgspec
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 from msgspec.structs import asdict
 
 from accounts.owners import find_account
 from billing import call_log
-from billing.amending import Amendments, wallets_of_calls
+from billing.amending import Amendments, load_histories, wallets_of_calls
 from billing.deciding import overdraw_event
-from billing.models import HISTORY, AmendmentKind, Call, Correction
+from billing.models import AmendmentKind, Call, Correction
 from billing.repricing import Change, Repricer
 from common import db
 from common.errors import Conflict, Invalid
@@ -94,8 +95,12 @@ def draft(
     )
 
 
-def preview(correction: Correction) -> Preview:
-    """What it would do if nothing else happened meanwhile. It takes no lock and writes nothing."""
+def preview(correction: Correction, seconds: float = math.inf) -> Preview:
+    """What it would do if nothing else happened meanwhile. It takes no lock and writes nothing.
+
+    If the time runs out, fewer calls are `examined` than are `matching`.
+    """
+    deadline = time.monotonic() + seconds
     by_account: defaultdict[str, Sums] = defaultdict(Sums)
     taken: defaultdict[tuple[int, int | None], int] = defaultdict(int)  # by earlier batches, from each source
     correction.matching = _matching(correction).count()
@@ -109,10 +114,12 @@ def preview(correction: Correction) -> Preview:
             for leg in change.collected:
                 taken[leg.wallet_id, leg.credit_id] += leg.micro
         _advance(correction, calls, changes, repricer)
+        if time.monotonic() > deadline:
+            break
     return Preview(correction, dict(by_account))
 
 
-def order(correction: Correction) -> Correction:
+def order(correction: Correction, seconds: float | None = None) -> Correction:
     """Carry it out, for a few seconds at most: the worker finishes a large one. Each reference is carried out once."""
     with transaction.atomic():
         db.advisory_lock(f"correction {correction.reference}")
@@ -122,7 +129,7 @@ def order(correction: Correction) -> Correction:
             correction.save()
         elif any(getattr(first, name) != getattr(correction, name) for name in _TERMS):
             raise Conflict(_("This reference was already used for another correction."), "reference")
-    return _work_on((first or correction).pk, SECONDS_WHILE_ASKED)
+    return _work_on((first or correction).pk, SECONDS_WHILE_ASKED if seconds is None else seconds)
 
 
 def go_on() -> None:
@@ -160,6 +167,7 @@ def _amend(correction: Correction, repricer: Repricer) -> list[Change]:
     calls = [change.call for change in repricer.changes(None)]
     if not calls:
         return []
+    prefetch_related_objects(calls, "account")
     books = Books(wallets_of_calls(calls))
     amendments = Amendments(books, calls)
     payers = [repricer.payer_of(call) for call in calls] if correction.collect else []
@@ -200,9 +208,9 @@ def _next_batch(correction: Correction) -> list[Call]:
     if correction.done_at:
         later = Q(occurred_at__gt=correction.done_at) | Q(id__gt=correction.done_id)
         calls = calls.filter(later, occurred_at__gte=correction.done_at)
-    return list(
-        calls.prefetch_related(HISTORY, "account", "team", "model").order_by("occurred_at", "id")[:CALLS_A_BATCH]
-    )
+    batch = list(calls.prefetch_related("team", "model").order_by("occurred_at", "id")[:CALLS_A_BATCH])
+    load_histories(batch)
+    return batch
 
 
 def _advance(correction: Correction, calls: list[Call], changes: list[Change], repricer: Repricer) -> None:

@@ -13,7 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.logins import set_password
-from accounts.models import Account, Owner
+from accounts.models import Account, Owner, Team
 from accounts.owners import create_account, create_team, update_account
 from accounts.site import update_site
 from accounts.tokens import create_key
@@ -28,7 +28,8 @@ from ledger.money import MICRO
 from pricing.models import Plan, PricedModel
 from pricing.services import create_model, grant_plan, save_plan, set_exchange_rate
 from rebates.services import pay_out
-from wallets.topups import top_up
+from wallets import bonuses, credits
+from wallets.topups import repay, top_up
 from zhangfang import demo_vendor
 
 ACTOR = "demo"
@@ -123,6 +124,7 @@ def _fill(now: datetime, password: str) -> None:
     for start in range(0, len(calls), MAX_BATCH_CALLS):
         settle_many(calls[start : start + MAX_BATCH_CALLS])
     refund(Call.objects.filter(account="alice").order_by("-occurred_at")[3], "The answer was cut short.", ACTOR)
+    _add_credits(now)
     totals.catch_up()
     pay_out()
 
@@ -143,6 +145,7 @@ def _add_customers(now: datetime, plan: Plan, password: str) -> dict[str, list[i
         account = create_account(name, ACTOR, inviter_id="alice" if name in ("dave", "erin") else None)
         _top_up(account, yuan)
         keys[name] = [create_key(account, ACTOR, name="production")[0].pk]
+    credits.grant(Account.objects.get(pk="erin"), 3 * MICRO, "demo-trial", ACTOR, note="A trial")
     _top_up(create_account("frank", ACTOR), 1)
 
     alice = update_account("alice", ACTOR, pay_from="personal")
@@ -154,6 +157,22 @@ def _add_customers(now: datetime, plan: Plan, password: str) -> dict[str, list[i
     update_account("bob", ACTOR, team_id="studio", team_cap_micro=200 * MICRO)
     update_account("carol", ACTOR, team_id="studio")
     return keys
+
+
+def _add_credits(now: datetime) -> None:
+    """After the month's calls, which would have used them up."""
+    alice, dave, erin = (Account.objects.get(pk=name) for name in ("alice", "dave", "erin"))
+    studio = Team.objects.get(pk="studio")
+    in_two_weeks = now + timedelta(days=14)
+    credits.grant(alice, 20 * MICRO, "demo-gift", ACTOR, expires_at=in_two_weeks, groups=["flagship"])
+    credits.grant(studio, 50 * MICRO, "demo-team-gift", ACTOR)
+    update_site(ACTOR, topup_bonuses=bonuses.as_stored([bonuses.Step(100 * MICRO, 10 * MICRO, DAYS)]))
+    top_up(dave, 100 * MICRO, "demo-with-bonus", ACTOR, bonus=True)
+    top_up(studio, 500 * MICRO, "demo-advance", ACTOR, on_credit=True)
+    repay(studio, 200 * MICRO, "demo-repayment", ACTOR)
+    allowance = {"allowance_micro": 5 * MICRO, "allowance_seconds": 5 * 3600}
+    coder = save_plan(Plan(), ACTOR, name="Coder", price_micro=99 * MICRO, **allowance)
+    grant_plan(erin, coder, ACTOR, now, now + timedelta(days=DAYS))
 
 
 def _top_up(owner: Owner, yuan: int) -> None:

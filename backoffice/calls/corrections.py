@@ -124,7 +124,7 @@ class AddCorrection(ActionPage):
 def _warnings(draft: Correction) -> Iterator[str]:
     if draft.examined < draft.matching:
         yield gettext(
-            "There was time to preview only the first %(examined)s of %(matching)s calls. All of them will be corrected."
+            "There was time to preview only the first %(examined)s of %(matching)s calls. All will be corrected."
         ) % {"examined": f"{draft.examined:,}", "matching": f"{draft.matching:,}"}
     elif not draft.calls:
         yield gettext("No call would change.")

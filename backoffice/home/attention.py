@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import F, QuerySet
+from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
@@ -13,6 +14,7 @@ from backoffice.base import count_up_to, url_of
 from backoffice.calls.overdraws import overdraws
 from backoffice.calls.reports import first_day
 from backoffice.home import mispricing
+from backoffice.home.unpriced import unpriced
 from billing import call_log, parked
 from billing.audit import AUDIT_FAILED
 from billing.models import Call, DailyTotal, ParkedCall, Pending
@@ -38,7 +40,7 @@ class Concern(NamedTuple):
     url: str
 
 
-def concerns(*, may_edit_prices: bool) -> Iterator[Concern]:
+def concerns(request: HttpRequest) -> Iterator[Concern]:
     since, now = first_day(RECENT_DAYS), timezone.now()
     recent = Call.objects.filter(occurred_at__gte=start_of(since))
     failed_audits = Event.objects.filter(type=AUDIT_FAILED, reviewed_at=None)
@@ -54,15 +56,10 @@ def concerns(*, may_edit_prices: bool) -> Iterator[Concern]:
     yield from _counted(_("Unfinished calls"), awaiting_review(), url_of(UnfinishedCall))
     yield from _counted(_("Payments that do not match their order"), mismatched, url_of(Order, state="mismatched"))
     yield from _counted(_("Refunds to review"), refunded, url_of(Order, state="refund_to_review"))
-    for finding in (*mispricing.unpriced(since, may_edit_prices=may_edit_prices), *mispricing.unread(since)):
+    for finding in (*unpriced(request, since), *mispricing.unread(since)):
         yield Concern(*finding)
-    flags = {
-        "unpriced": _("Calls with unpriced options or tools"),
-        "unpriced_web_search": _("Calls with unpriced searches"),
-        "no_usage": _("Calls with no usage"),
-    }
-    for flag, title in flags.items():
-        yield from _counted(title, recent.filter(call_log.flagged(flag)), url_of(Call, flag=flag, since=since))
+    no_usage = recent.filter(call_log.flagged("no_usage"))
+    yield from _counted(_("Calls with no usage"), no_usage, url_of(Call, flag="no_usage", since=since))
 
     losing = report(["model", "channel"], {"date__gte": since}).filter(total_due__lt=F("total_cost"))
     if sales := losing.values_list("model__name", "channel")[: NAMES_SHOWN + 1]:

@@ -48,7 +48,7 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
                 {"label": label, "data": values, "texts": list(map(money, values))} for label, values in series.items()
             ],
         },
-        "concerns": list(concerns(may_edit_prices=request.user.has_perm("pricing.change_pricedmodel"))),
+        "concerns": list(concerns(request)),
         "tops": _tops(),
     }
 

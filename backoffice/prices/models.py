@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from backoffice.base import Column, FilterForm, ReadOnlyAdmin, Table, badge, joined, link, link_to, url_of
 from backoffice.base.blocks import ROWS_A_PAGE
+from backoffice.calls.corrections import offer_to_correct
 from backoffice.log.wording import differences
 from backoffice.prices.bulk import ChangeMany
 from backoffice.prices.deals import deals_on
@@ -122,6 +123,7 @@ class PricedModelAdmin(ReadOnlyAdmin):
 
     def row_blocks(self, request: HttpRequest, model: PricedModel) -> Iterator[Any]:
         yield from super().row_blocks(request, model)
+        yield from offer_to_correct(request, model)
         yield from self.scheduled_changes(request, model)
         yield from definition_blocks(_in_force(model))
         yield self.history(request, model)

@@ -21,7 +21,7 @@ MAY = {
         team.add team.topup team.adjust team.edit apikey.edit apikey.revoke call.refund parkedcall.settle
         parkedcall.remodel parkedcall.write_off
         event.review_all team.member account.credit account.repay account.payout team.credit team.repay team.payout
-        credit.void
+        credit.void correction.add
     """,
     "pricing": """
         pricedmodel.add pricedmodel.prices plan.add plan.edit account.vip account.discount membership.edit

@@ -74,7 +74,9 @@ def test_unpriced_calls_lead_to_a_correction_once_they_have_a_price_and_then_lea
     site.account("alice", "99")
     site.spend("alice", model="card", usage=MILLION_IN, units={"tool.file_search": 2})
     site.correct(model="card")  # too early to change anything
-    assert "card has no price for tool.file_search 1" in text_of(root.get("/admin/")) and not offered(root.get("/admin/"))
+    assert "card has no price for tool.file_search 1" in text_of(root.get("/admin/")) and not offered(
+        root.get("/admin/")
+    )
     site.ok("PATCH", "/models/card", {"prices": {"input_text": "2", "output_text": "8", "tool.file_search": "0.5"}})
     [url] = offered(root.get("/admin/"))
     assert "Collected ¥1.00" in text_of(Form(root, url).save(reason="The search was not billed."))

@@ -7,6 +7,7 @@ from billing.models import Amendment, Call, ParkedCall, Pending
 from billing.requests import SettleRequest
 from billing.settlement import settle_many
 from ledger.models import OVERDRAW, Event, Kind, Transfer
+from wallets import credits
 from zhangfang.demo import fill
 
 
@@ -19,6 +20,7 @@ def test_the_demo_fills_a_month_of_sound_books_once_and_prints_a_login_that_work
     assert use_password("alice", password, "127.0.0.1")
     assert (timezone.now() - Call.objects.aggregate(first=Min("occurred_at"))["first"]).days >= 28
     assert {event.account for event in Event.objects.filter(type=OVERDRAW)} == {"frank"}
+    assert {credit.kind for credit in credits.live()} == {"gift", "bonus"}
     assert Call.objects.filter(flags="estimated").exists()
     assert Transfer.objects.filter(kind=Kind.REBATE).exists()
     assert (Amendment.objects.count(), ParkedCall.objects.count(), Pending.objects.count()) == (1, 1, 0)

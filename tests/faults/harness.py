@@ -81,7 +81,7 @@ class Harness:
             charged = {request_id: receipt["charged"] for request_id, (_, receipt) in load.receipts.items()}
             assert amounts(moved.format("", "charge")) == told(charged)
             refunded = moved.format("JOIN billing_amendment refund ON refund.call_id = call.id", "refund")
-            assert amounts(refunded) == told(load.refunds)
+            assert amounts(refunded) == [each for each in told(load.refunds) if each[1]]  # nothing is stored for 0
             assert amounts("SELECT reference, amount_micro FROM ledger_transfer WHERE reference LIKE %s") == told(
                 load.topups
             )
