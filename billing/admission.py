@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from accounts.models import ApiKey
 from accounts.patterns import is_within, match_length
 from accounts.tokens import digest, key_state
 from billing.callers import Callers, Customer, buyer
@@ -80,7 +81,7 @@ def admit_all(requests: Sequence[AuthorizeRequest], screen: Screen | None = None
     return outcomes
 
 
-def may_call(key: Key | None, *names: str) -> bool:
+def may_call(key: Key | ApiKey | None, *names: str) -> bool:
     """A key's list may name a model by its own name, or by the alias that is asked for."""
     return not key or not key.models or any(match_length(key.models, name) for name in names)
 

@@ -5,14 +5,17 @@ from typing import Any
 
 import msgspec
 
+from accounts.models import ApiKey
 from billing import admission as billing
 from billing.answers import Answer
 from billing.authorization import hold_many
 from billing.requests import AuthorizeRequest
 from common.errors import Refusal, UnknownModel
 from pricing.models import PricedModel
+from pricing.pricebook import PriceBook
 from upstreams.routing import Choice, Upstream, router_for
 from upstreams.stored import Owners
+from wallets.payers import Key
 
 DEFAULT_MAX_LIVE_HOLDS = 5000
 
@@ -81,17 +84,21 @@ def choose_for_free(
 
 
 def models_for(api_key: str, address: str) -> list[str]:
-    """The listed models that this key may call, and that a channel on its line serves."""
     caller = caller_of(api_key, address)
-    router = router_for(caller.book)
+    return list(served_models(caller.book, caller.key, caller.line))
+
+
+def served_models(book: PriceBook, key: Key | ApiKey | None, line: str | None) -> dict[str, str]:
+    """The listed models that this key may call and a channel on the line serves, by the name to ask for."""
+    router = router_for(book)
     listed = PricedModel.objects.filter(listed=True).order_by("name").values_list("name", "aliases__name")
-    served = []
+    served = {}
     for name, alias in listed:
-        if billing.may_call(caller.key, name) and router.choose(name, name, caller.line):
-            served.append(name)
-        elif alias and "*" not in alias and billing.may_call(caller.key, alias, name):
-            served += [alias] if router.choose(alias, name, caller.line) else []
-    return list(dict.fromkeys(served))
+        if billing.may_call(key, name) and router.choose(name, name, line):
+            served[name] = name
+        elif alias and "*" not in alias and billing.may_call(key, alias, name) and router.choose(alias, name, line):
+            served[alias] = name
+    return served
 
 
 def _choose(admitted: billing.Admission) -> Choice:
