@@ -34,7 +34,9 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
         (_("Corrections"), "published_with_changes", "billing.correction"),
         (_("Rebates"), "redeem", "rebates.earning"),
     ],
-    _("Month end"): [],
+    _("Month end"): [
+        (_("The books"), "menu_book", "books.journalaccount"),
+    ],
     _("Pricing"): [
         (_("Models and prices"), "sell", "pricing.pricedmodel"),
         (_("Price imports"), "upload_file", "imports.pricefile"),

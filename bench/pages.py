@@ -53,6 +53,9 @@ def _api_paths() -> Iterator[str]:
     yield from (
         "statement?account=user-3",
         "statement?team=team",
+        "books",
+        f"books?from={old.settled_at.date()}",
+        f"books?team=team&from={old.settled_at.date()}",
         "rebates?account=inviter",
         "invitation?account=inviter",
     )

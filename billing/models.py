@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Now
@@ -96,6 +97,7 @@ class Call(Charge):
         verbose_name, verbose_name_plural = _("call"), _("calls")
         indexes = [
             models.Index(name="call_by_time", fields=["occurred_at"]),
+            BrinIndex(name="call_by_posting", fields=["settled_at"], autosummarize=True),
             models.Index(name="call_by_account", fields=["account", "occurred_at"]),
             models.Index(name="call_by_team", fields=["team", "occurred_at"], condition=Q(team__isnull=False)),
             models.Index(name="call_by_trace", fields=["trace_id"], condition=Q(trace_id__isnull=False)),

@@ -5,6 +5,7 @@ from django.urls import path
 from accounts.api import keys, links
 from billing.api import calls, corrections, me, owners, parked, reports
 from customers import api as customers
+from finance.books import api as books
 from ledger import api as ledger
 from notices.api import alerts, webhooks
 from pricing import site_api
@@ -66,6 +67,7 @@ urlpatterns = [
     path("usage/daily.csv", reports.DailyUsageCsv.as_view()),
     path("statement", reports.WalletStatement.as_view()),
     path("statement.csv", reports.WalletStatementCsv.as_view()),
+    path("books", books.PeriodBooks.as_view()),
     path("rebates", rebates.Rebates.as_view()),
     path("invitation", rebates.Invitation.as_view()),
     path("invitation/accept", rebates.Acceptance.as_view()),

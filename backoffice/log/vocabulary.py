@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Account, ApiKey, Site, Team, Token
 from backoffice.prices.forms import RULE_FORMS, DefinitionForm
+from finance.books.journal import ROLES
 from ledger.models import OVERDRAW, CreditKind
 from pricing.models import Deal, ExchangeRate, Holiday, Membership, Plan, PricedModel, PriceVersion
 from pricing.units import LABELS
@@ -24,6 +25,7 @@ EVENT_TYPES: dict[str, Any] = {
     "billing.parked_written_off": _("Parked calls written off"),
     "billing.refund": _("Refund"),
     "billing.unfinished_ended": _("Unfinished calls reviewed"),
+    "books.account_renamed": _("Journal account renamed"),
     "channel.changed": _("Channel changed"),
     "channel.created": _("Channel added"),
     "channel.deleted": _("Channel deleted"),
@@ -130,6 +132,7 @@ DETAIL_NAMES: dict[str, Any] = {
     "prices": _("price"),
     "reason": _("reason"),
     "reference": _("reference"),
+    "journal_account": _("journal account"),
     "staff_groups": _("Staff groups"),
     "status": _("status"),
     "renews": _("renews itself"),
@@ -146,5 +149,6 @@ OTHER_MEANINGS = {
 }
 DETAIL_VALUES = {(field.name, value): label for field in _FIELDS for value, label in field.flatchoices}
 DETAIL_VALUES |= {("kind", value): label for value, label in CreditKind.choices}
+DETAIL_VALUES |= {("journal_account", value): role.purpose for value, role in ROLES.items()}
 AMOUNTS = {field.name.removesuffix("_micro") for field in _FIELDS if field.name.endswith("_micro")}
 AMOUNTS |= {"balance", "collected", "cost_change", "credit", "each", "threshold"}

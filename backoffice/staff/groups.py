@@ -30,7 +30,7 @@ GROUPS = {
         accounts.add_account accounts.change_account accounts.add_team accounts.change_team accounts.change_apikey
         payments.query_order redemption.add_batch redemption.change_batch notices.add_alert notices.change_alert
         purchases.add_undoing ledger.add_credit ledger.change_credit billing.add_correction
-        imports.view_topupfile imports.add_topupfile
+        imports.view_topupfile imports.add_topupfile books.view_journalaccount books.change_journalaccount
     """.split(),
     "pricing": f"""
         {_READ_PRICES} pricing.add_pricedmodel pricing.change_pricedmodel pricing.add_plan pricing.change_plan

@@ -16,7 +16,7 @@ from common import db
 from common.days import end_of, start_of
 from ledger.models import Transfer
 
-CLOCK_MARGIN = timedelta(seconds=5)  # the database's clock may be set back a little
+CLOCK_MARGIN = timedelta(seconds=2)  # the database's clock may be set back a little
 
 # Whatever is posted takes its time from the database after its wallets are locked, and a lock gives the transaction
 # an id. So a row that is yet to commit is no older than the oldest transaction that has one.

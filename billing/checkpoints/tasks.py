@@ -2,7 +2,7 @@ from celery import shared_task
 
 from billing.checkpoints import building
 
-SECONDS_A_ROUND = 10  # a site with years to count must not keep the worker from its other tasks
+SECONDS_A_ROUND = 8  # a site with years to count must not keep the worker from its other tasks
 
 
 @shared_task
