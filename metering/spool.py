@@ -9,6 +9,7 @@ import logging
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ class Spool:
         self.directory = directory.expanduser()
         self.refused = self.directory / "refused"
         self._send = send
+        self._unsent: dict[Path, dict[str, Any]] = {}
+        self._sending = asyncio.Lock()
         self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.refused.mkdir(mode=0o700, exist_ok=True)
         if not os.access(self.directory, os.W_OK):
@@ -50,12 +53,17 @@ class Spool:
         return path
 
     async def settle(self, call: dict[str, Any]) -> None:
-        """Write it to disk, then send it."""
+        """Write it to disk, then send it. Those that come while a batch is under way go together in the next."""
         path = await self.keep(call)
-        try:
-            await self._deliver({path: call})
-        except Unreachable as cause:
-            logger.warning("The settle of %s waits on disk: %s", call["request_id"], cause)
+        self._unsent[path] = call
+        async with self._sending:
+            if path not in self._unsent:
+                return
+            batch = {each: self._unsent.pop(each) for each in list(islice(self._unsent, BATCH_SIZE))}
+            try:
+                await self._deliver(batch)
+            except Unreachable as cause:
+                logger.warning("The settle of %s waits on disk: %s", ", ".join(each.stem for each in batch), cause)
 
     async def resend_for_ever(self) -> None:
         while True:

@@ -27,6 +27,22 @@ MODELS = {
     "painter": ("openai/dall-e-2", {"per_call": "0.2"}),
     "token-painter": ("openai/gpt-image-1", {"input_text": "2", "output_text": "8", "output_image": "100"}),
     "unpriced": ("openai/gpt-4o", None),
+    "gemini": ("gemini/gemini-2.5-flash", TOKEN_PRICES),
+    "searcher": ("openai/gpt-4o-search-preview", TOKEN_PRICES),
+    "gpt-plus": ("openai/gpt-4o", TOKEN_PRICES | {"tool.file_search": "0.02"}),
+    "claude-plus": ("anthropic/claude-sonnet-4-5", TOKEN_PRICES),
+    "gemini-plus": ("gemini/gemini-2.5-flash", TOKEN_PRICES | {"tool.google_maps": "0.1"}),
+    "studio": ("openai/gpt-image-1-mini", {"images": "0.1"}),
+    "speaker": ("openai/tts-1", {"characters": "100"}),
+    "listener": ("openai/whisper-1", {"seconds": "0.001"}),
+    "token-listener": ("openai/gpt-4o-transcribe", {"input_text": "2", "input_audio": "40", "output_text": "8"}),
+    "ranker": ("cohere/rerank-v3.5", {"per_call": "0.015"}),
+    "token-ranker": ("hosted_vllm/bge-reranker", {"input_text": "0.5", "output_text": "0"}),
+}
+VARIANTS = {
+    "gpt-plus": [{"when": {"service_tier": "priority"}, "factor": "2"}],
+    "claude-plus": [{"when": {"inference_geo": "us"}, "factor": "1.1"}],
+    "studio": [{"when": {"size": "1024x1024"}}, {"when": {"size": "1536x1024"}, "prices": {"images": "0.15"}}],
 }
 
 
@@ -45,7 +61,8 @@ def zhangfang(tmp_path_factory):
         server = Zhangfang(url, token("operator"), token("gateway"))
         for name, (_, prices) in MODELS.items():
             if prices:
-                server.post("/models", name=name, prices=prices)
+                server.post("/models", name=name, prices=prices, variants=VARIANTS.get(name, []))
+        server.post("/lines", name="economy", factor="0.5")
         yield server
         subprocess.run([RUN, "audit"], env=environment, check=True)
 
@@ -70,6 +87,8 @@ def proxy(tmp_path_factory, zhangfang, link, upstream):
         }
         for name, (model, _) in MODELS.items()
     ]
+    economy = {"id": "economy-channel", "line": "economy"}
+    deployments.append(deployments[0] | {"model_info": economy})
     config = {
         "model_list": deployments,
         "router_settings": {"num_retries": 0, "disable_cooldowns": True, "fallbacks": [{"flaky": ["gpt"]}]},

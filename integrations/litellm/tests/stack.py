@@ -81,12 +81,14 @@ class Link(ThreadingHTTPServer):
         self.http = httpx.Client(base_url=target, timeout=30)
         self.fault = None
         self.answers_under_fault = 0
+        self.requests = []  # each one's route and body
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
 class LinkHandler(BaseHTTPRequestHandler):
     def do_POST(self):
         link, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
+        link.requests.append((self.path.removeprefix("/api/v1"), body.decode()))
         fault = link.fault
         if fault == "down":
             return
@@ -152,6 +154,12 @@ class Customer:
         self.headers = {"Authorization": f"Bearer {self.key}"}
         self.openai = proxy.openai.with_options(api_key=self.key)
         self.anthropic = proxy.anthropic.with_options(api_key=self.key)
+
+    def limit_key(self, **limits):
+        self.zhangfang.http.patch(f"/keys/{self.key_id}", json=limits).raise_for_status()
+
+    def post(self, route, **body):
+        return self.proxy.http.post(route, json=body, headers=self.headers)
 
     def top_up(self, amount):
         self.zhangfang.post("/topups", reference=secrets.token_hex(8), account=self.id, amount=amount)

@@ -1,3 +1,4 @@
+import anthropic
 import openai
 import pytest
 from upstream import TEXT
@@ -48,6 +49,47 @@ def test_a_malformed_request_is_refused_and_costs_nothing(alice, proxy, body):
     assert alice.balance == "1.000000"
 
 
+def test_a_body_that_could_be_read_in_two_ways_is_refused(alice, proxy, upstream):
+    repeated = '{"model": "claude", "model": "free", "messages": [{"role": "user", "content": "Hi"}]}'
+    also_a_form = '{"model": "free", "input": "&model=embedder&input=x&"}'
+    for route, body, content_type in (
+        ("/v1/chat/completions", repeated, "application/json"),
+        ("/v1/embeddings", also_a_form, "application/x-www-form-urlencoded"),
+    ):
+        response = proxy.http.post(route, content=body, headers=alice.headers | {"Content-Type": content_type})
+        assert refusal(response) == (400, "invalid_request")
+    assert not upstream.requests
+
+
+def test_a_key_is_held_to_its_models_and_addresses(alice, proxy):
+    alice.limit_key(models=["claude*"], addresses=["203.0.113.0/24"])
+
+    def ask(model, headers):
+        return proxy.http.post("/v1/chat/completions", json=CHAT | {"model": model}, headers=alice.headers | headers)
+
+    through_nginx = {"X-Forwarded-For": "203.0.113.7"}
+    assert refusal(ask("claude", {})) == (403, "forbidden")
+    assert refusal(ask("gpt", through_nginx)) == (403, "forbidden")
+    assert ask("claude", through_nginx).status_code == 200
+
+
+@pytest.mark.parametrize("protocol", ["chat", "responses", "messages"])
+def test_a_key_with_a_line_is_served_by_that_lines_deployments_at_its_price(alice, protocol):
+    alice.limit_key(line="economy")
+    for _ in range(3):
+        receipt = alice.receipt(alice.ask(protocol))
+        assert (receipt["channel"], receipt["charged"]) == ("economy-channel", "0.005450")
+    with pytest.raises((openai.NotFoundError, anthropic.NotFoundError), match="not offered on the line 'economy'"):
+        alice.ask(protocol, "claude")
+
+
+@pytest.mark.parametrize(("prompt", "status"), [("fail", 500), ("locked", 502)])
+def test_an_upstreams_own_trouble_is_not_told_to_the_customer(alice, prompt, status):
+    response = alice.post("/v1/chat/completions", model="gpt", messages=[{"role": "user", "content": prompt}])
+    assert refusal(response) == (status, "upstream_error")
+    assert "vendor" not in response.text
+
+
 def test_a_customer_without_money_can_list_the_models(newcomer):
     assert "gpt" in [model.id for model in newcomer.openai.models.list()]
 
@@ -64,8 +106,8 @@ def test_a_customer_without_money_can_list_the_models(newcomer):
         "POST /v1/messages/count_tokens",
         "POST /v1/responses/compact",
         "POST /v1/moderations",
-        "POST /v1/audio/speech",
-        "POST /v1/rerank",
+        "POST /v1/videos",
+        "POST /v2/rerank",
         "POST /v1/batches",
         "POST /openai/deployments/gpt/chat/completions",
         "POST /v1beta/models/gpt:generateContent",
@@ -96,7 +138,6 @@ def test_the_master_key_manages_the_proxy_and_calls_unbilled(proxy, link):
         {"fallbacks": ["unpriced"]},
         {"mock_response": "Hello"},
         {"background": True},
-        {"service_tier": "priority"},
         {"litellm_metadata": {"model_group": "free"}},
         {"extra_body": {"model": "a-dearer-one"}},
         {"extra_body": {"stream_options": {"include_usage": False}}},
@@ -106,7 +147,9 @@ def test_the_master_key_manages_the_proxy_and_calls_unbilled(proxy, link):
         {"extra_body": {"input": "Another prompt"}},
         {"extra_body": {"max_tokens": 100_000}},
         {"extra_body": {"n": 8}},
-        {"extra_body": {"service_tier": "priority"}},
+        {"extra_body": {"fallbacks": None}},
+        {"ssl_verify": "no"},
+        {"MAX_TOKENS": 100_000},
         {"extra_body": '{"n": 8}'},
     ],
     ids=str,
@@ -128,9 +171,9 @@ def test_parameters_that_would_change_the_bill_are_refused(alice, proxy, upstrea
     ],
     ids=lambda tool: tool["type"],
 )
-def test_a_tool_with_a_fee_of_its_own_is_refused(alice, proxy, upstream, tool):
+def test_a_tool_with_a_fee_of_its_own_and_no_price_is_refused(alice, proxy, upstream, tool):
     body = {"model": "gpt", "input": "Hi", "tools": [tool]}
-    assert refusal(proxy.http.post("/v1/responses", json=body, headers=alice.headers)) == (400, "invalid_request")
+    assert refusal(proxy.http.post("/v1/responses", json=body, headers=alice.headers)) == (400, "unpriced")
     assert not upstream.requests
 
 
@@ -147,8 +190,9 @@ def test_a_dearer_picture_is_sold_only_by_tokens(alice, proxy, upstream, dearer)
         body = {"model": model, "prompt": "An abacus", **dearer}
         return proxy.http.post("/v1/images/generations", json=body, headers=alice.headers)
 
-    assert refusal(paint("painter")) == (400, "invalid_request")
+    assert refusal(paint("painter")) == (400, "unpriced")
     assert not upstream.requests
+    alice.top_up("10")
     assert alice.receipt(paint("token-painter"))["charged"] == "0.100100"
 
 

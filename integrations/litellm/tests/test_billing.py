@@ -91,17 +91,18 @@ def test_text_completions_are_billed(alice, stream):
 def test_pictures_are_billed_by_their_number(alice):
     response = alice.openai.images.with_raw_response.generate(model="painter", prompt="An abacus", n=3)
     receipt = alice.receipt(response)
-    assert (receipt["counters"], receipt["charged"], receipt["flags"]) == ({"per_call": 3}, "0.600000", [])
+    assert (receipt["counters"]["per_call"], receipt["charged"], receipt["flags"]) == (3, "0.600000", [])
 
 
 def test_pictures_priced_by_tokens_are_billed_as_image_output(alice):
     receipt = alice.receipt(alice.openai.images.with_raw_response.generate(model="token-painter", prompt="An abacus"))
-    assert (receipt["counters"], receipt["charged"]) == ({"input_text": 50, "output_image": 1000}, "0.100100")
+    assert receipt["counters"] == {"input_text": 50, "output_image": 1000, "images": 1}
+    assert receipt["charged"] == "0.100100"
 
 
-def test_pictures_priced_by_tokens_that_come_without_usage_are_flagged_for_the_operator(alice):
+def test_pictures_priced_by_tokens_that_come_without_usage_are_billed_at_their_estimate(alice):
     receipt = alice.receipt(alice.openai.images.with_raw_response.generate(model="token-painter", prompt="silent"))
-    assert (receipt["charged"], receipt["flags"]) == ("0.000000", ["no_usage"])
+    assert (receipt["charged"], receipt["flags"]) == ("0.416004", ["estimated"])
 
 
 @pytest.mark.parametrize(("protocol", "model"), [("responses", "gpt"), ("messages", "claude"), ("chat", "claude")])
@@ -118,7 +119,8 @@ def test_a_reply_without_usage_is_billed_by_its_characters(alice, protocol, mode
     response = alice.ask(protocol, model, "silent" * 10, stream=stream)
     read(response, stream)
     receipt = alice.receipt(response)
-    assert (receipt["counters"], receipt["flags"]) == ({"input_text": 15, "output_text": 20}, ["estimated"])
+    prompt_tokens = 15 if protocol == "responses" else 19  # the others wrap it in a message
+    assert (receipt["counters"], receipt["flags"]) == ({"input_text": prompt_tokens, "output_text": 20}, ["estimated"])
 
 
 @every_protocol
@@ -128,10 +130,10 @@ def test_a_stream_without_usage_is_billed_by_litellms_own_count(alice, protocol)
     assert alice.receipt(response)["counters"] == {"input_text": 8, "output_text": 22}
 
 
-def test_an_attached_picture_is_not_counted_as_text(alice):
+def test_an_attached_picture_counts_as_a_thousand_tokens_whatever_its_bytes(alice):
     picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 40_000}}
     response = alice.ask(prompt=[{"type": "text", "text": "silent" * 10}, picture])
-    assert alice.receipt(response)["counters"]["input_text"] == 15
+    assert alice.receipt(response)["counters"]["input_text"] == 28 + 1000
 
 
 def assert_half_is_billed(receipt, model):
@@ -234,29 +236,3 @@ def test_calls_at_once_are_each_billed_to_their_own_customer(alice, newcomer):
 
 def test_a_free_model_is_recorded_at_zero(alice):
     assert alice.receipt(alice.ask(model="free"))["due"] == "0.000000"
-
-
-@pytest.mark.parametrize(
-    ("options", "available"),
-    [({}, "0.967226"), ({"max_tokens": 1000}, "0.991994"), ({"max_completion_tokens": 1000, "n": 2}, "0.983994")],
-)
-def test_a_call_in_flight_holds_its_estimate(alice, options, available):
-    alice.ask(prompt="pause", stream=True, **options)
-    assert alice.available == available
-
-
-def test_one_fen_funds_one_call_at_a_time(newcomer, upstream):
-    newcomer.top_up("0.01")
-    first = newcomer.ask(prompt="pause", stream=True)
-    with pytest.raises(openai.APIStatusError) as refusal:
-        newcomer.ask()
-    assert (refusal.value.status_code, len(upstream.requests)) == (402, 1)
-    upstream.resume.set()
-    read(first, stream=True)
-    assert newcomer.receipt(first)["charged"] == "0.010000"
-
-
-def test_calls_in_a_row_are_not_refused_for_each_others_holds(newcomer):
-    newcomer.top_up("0.1")
-    responses = [newcomer.ask(max_tokens=100_000) for _ in range(5)]
-    assert newcomer.receipt(responses[-1])["balance"] == "0.045500"

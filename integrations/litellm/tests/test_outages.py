@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import openai
 import pytest
@@ -66,6 +67,27 @@ def test_a_settle_that_zhangfang_parks_is_done_with(alice, proxy, link, upstream
     eventually(lambda: not proxy.waiting())
     assert not (proxy.spool / "refused" / "0-parked.json").exists()
     assert "0-parked is parked" in proxy.log.read_text()
+
+
+def test_a_settle_that_the_first_release_left_is_delivered(alice, proxy, zhangfang):
+    left = {
+        "request_id": f"left-{alice.id}",
+        "account": alice.id,
+        "key_id": alice.key_id,
+        "model": "gpt",
+        "channel": "gpt-channel",
+        "occurred_at": datetime.now(UTC).isoformat(),
+        "duration_ms": 1200,
+        "usage": {"prompt_tokens": 3000, "completion_tokens": 500, "total_tokens": 3500},
+        "usage_format": "openai",
+        "input_chars": 12,
+        "output_chars": 80,
+        "web_searches": 1,
+    }
+    draft = proxy.spool / left["request_id"]
+    draft.write_text(json.dumps(left))
+    draft.rename(draft.with_suffix(".json"))
+    assert zhangfang.receipt(left["request_id"])["charged"] == "0.040000"
 
 
 def test_neither_key_nor_text_reaches_the_disk(alice, proxy, link, upstream):

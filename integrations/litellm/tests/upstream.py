@@ -1,20 +1,27 @@
-"""A model vendor on loopback that speaks OpenAI's and Anthropic's protocols. Words in the prompt say how it behaves.
+"""A model vendor on loopback that speaks OpenAI's, Anthropic's and Gemini's protocols.
 
+Words in the prompt say how it behaves:
 fail     answers 500
+locked   answers 401, as to a wrong key
+busy     serves at the default tier, whichever was asked for
 silent   reports no usage
 break    drops the connection halfway through a stream
 pause    waits halfway through until `resume` is set
 ponder   waits likewise before the first event of a stream
 search   also runs two web searches
+files    also searches files three times
+maps     also looks at Google Maps
 """
 
 import json
 import threading
 from contextlib import suppress
+from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 FIRST_HALF, SECOND_HALF = "0123456789" * 4, "abcdefghij" * 4
 TEXT = FIRST_HALF + SECOND_HALF
+SOUND = "ID3" + "la" * 1000
 HALFWAY = object()
 
 CHAT_USAGE = {
@@ -41,8 +48,12 @@ MESSAGES_USAGE = {
 }
 
 
+def served_tier(prompt, request):
+    return {"service_tier": "default" if "busy" in prompt else request.get("service_tier", "default").lower()}
+
+
 def chat(prompt, request):
-    head = {"id": "always-the-same", "created": 1, "model": request["model"]}
+    head = {"id": "always-the-same", "created": 1, "model": request["model"], **served_tier(prompt, request)}
     usage = {} if "silent" in prompt else {"usage": CHAT_USAGE}
     choice = {"index": 0, "message": {"role": "assistant", "content": TEXT}, "finish_reason": "stop"}
 
@@ -62,7 +73,11 @@ def responses(prompt, request):
     message = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [part]}
     search = {"type": "web_search_call", "status": "completed", "action": {"type": "search", "query": "q"}}
     searches = [{**search, "id": f"ws_{number}"} for number in range(2)] if "search" in prompt else []
-    reply = {"id": "resp_1", "object": "response", "created_at": 1, "model": request["model"], "status": "completed"}
+    if "files" in prompt:
+        lookup = {"type": "file_search_call", "status": "completed", "queries": ["q"]}
+        searches += [{**lookup, "id": f"fs_{number}"} for number in range(3)]
+    reply = served_tier(prompt, request)
+    reply |= {"id": "resp_1", "object": "response", "created_at": 1, "model": request["model"], "status": "completed"}
     reply |= {"output": [message, *searches], "usage": None if "silent" in prompt else RESPONSES_USAGE}
     place = {"item_id": "msg_1", "output_index": 0, "content_index": 0}
     return reply, [
@@ -102,7 +117,7 @@ def embeddings(prompt, request):
 
 
 def generations(prompt, request):
-    reply = {"created": 1, "data": [{"b64_json": "AAAA"}] * request.get("n", 1)}
+    reply = {"created": 1, "data": [{"b64_json": "AAAA"}] * int(request.get("n", 1))}
     if request["model"] == "gpt-image-1" and "silent" not in prompt:
         details = {"text_tokens": 50, "image_tokens": 0}
         reply["usage"] = {
@@ -114,7 +129,40 @@ def generations(prompt, request):
     return reply, []
 
 
+def gemini(prompt, request):
+    candidate = {"content": {"role": "model", "parts": [{"text": TEXT}]}, "finishReason": "STOP"}
+    if "maps" in prompt:
+        place = {"maps": {"uri": "https://maps.example/1", "title": "A tea house", "placeId": "places/1"}}
+        candidate["groundingMetadata"] = {"groundingChunks": [place]}
+    usage = {"promptTokenCount": 3000, "candidatesTokenCount": 500, "totalTokenCount": 3500}
+    return {"candidates": [candidate], "usageMetadata": usage}, []
+
+
+def speech(prompt, request):
+    return SOUND, []
+
+
+def transcriptions(prompt, request):
+    if request["model"] == "whisper-1":
+        return {"text": TEXT, "duration": 27.0, "usage": {"type": "duration", "seconds": 27}}, []
+    details = {"text_tokens": 0, "audio_tokens": 400}
+    usage = {"type": "tokens", "input_tokens": 400, "input_token_details": details, "output_tokens": 100}
+    return {"text": TEXT, "usage": usage | {"total_tokens": 500}}, []
+
+
+def rerank(prompt, request):
+    reply = {"id": "1", "results": [{"index": 0, "relevance_score": 0.5}]}
+    if request["model"].startswith("rerank-v"):  # Cohere's
+        return reply | {"meta": {"billed_units": {"search_units": 2}}}, []
+    return reply | {"usage": {"total_tokens": 3000}}, []
+
+
 ROUTES = {
+    "generateContent": gemini,
+    "speech": speech,
+    "transcriptions": transcriptions,
+    "rerank": rerank,
+    "edits": generations,
     "completions": chat,
     "responses": responses,
     "messages": messages,
@@ -127,19 +175,32 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = self.read_request()
         self.server.requests.append(request)
-        prompt = json.dumps(request.get("messages") or request.get("input") or request.get("prompt"))
-        reply, events = ROUTES[self.path.partition("?")[0].rpartition("/")[2]](prompt, request)
+        prompt = json.dumps([request.get(name) for name in ("messages", "input", "prompt", "contents")])
+        reply, events = ROUTES[self.path.partition("?")[0].replace(":", "/").rpartition("/")[2]](prompt, request)
         self.close_connection = True
         with suppress(ConnectionError):
-            if "fail" in prompt or request["model"] == "out-of-order":
+            if "fail" in prompt or request.get("model") == "out-of-order":
                 self.answer(500, {"error": {"type": "api_error", "message": "The vendor is out of order."}})
+            elif "locked" in prompt:
+                self.answer(401, {"error": {"type": "authentication_error", "message": "The vendor wants a key."}})
+            elif reply is SOUND:
+                self.begin(200, "audio/mpeg")
+                self.write(SOUND)
+                self.write("")
             elif request.get("stream"):
                 self.stream(events, prompt)
             else:
                 self.pause_if_asked(prompt)
                 self.answer(200, reply)
+
+    def read_request(self):
+        body, content_type = self.rfile.read(int(self.headers["Content-Length"])), self.headers["Content-Type"]
+        if not content_type.startswith("multipart/"):
+            return json.loads(body)
+        parts = message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body).get_payload()
+        return {part.get_param("name", header="Content-Disposition"): part.get_payload() for part in parts}
 
     def answer(self, status, body):
         self.begin(status, "application/json")

@@ -16,4 +16,4 @@ class Settings(BaseSettings):
     # No default: a guessed directory would vanish with a container, and take unpaid bills with it.
     spool_dir: Path = Field(validation_alias="ZHANGFANG_SPOOL_DIR")
     hold: Literal["partial", "full", "off"] = "partial"
-    hold_output_tokens: int = Field(default=4096, ge=0)
+    hold_output_tokens: int | None = Field(default=None, ge=0)  # None is the model's maximum
