@@ -65,10 +65,10 @@ class Call:
         return {name: value for name, value in fields.items() if value is not None} | self.reply.bill()
 
     def _needs_report(self) -> bool:
-        """Chat is LiteLLM's own format. A reply that it translates to another loses cache lifetimes and reasoning."""
+        """A stream need not show its usage, and a reply translated from chat loses cache lifetimes and reasoning."""
         reply = self.reply
         if isinstance(self.request, Chat):
-            return self.request.stream and (reply.failed or not reply.complete or not reply.usages)
+            return self.request.stream
         counts_hosted_pictures = bool(reply.usages) and "tool_usage" in reply.usages[-1]  # which the report lacks
         return isinstance(self.request, Messages | Responses) and not counts_hosted_pictures
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Awaitable, Callable
 
 import anyio
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from metering import Refused
-from metering.errors import Dialect, upstream_failed
+from metering.errors import upstream_failed
 from metering.fields import encode_json, parse_json
 from metering.protocols.audio import Speech
 
@@ -45,10 +46,23 @@ class BillingMiddleware:
         token = current_call.set(call)
         try:
             await self.app(scope, receive_and_keep, Relay(call, send))
+        except Exception:
+            # LiteLLM refuses some parameters before it asks who calls, and with no database it then fails to say why.
+            if call.caller or call.by_operator or not (refusal := _refusal_of(bytes(call.body))):
+                raise
+            await JSONResponse(refusal.body("openai"), refusal.status)(scope, receive, send)
         finally:
             current_call.reset(token)
             with anyio.CancelScope(shield=True):
                 await self.finish(call)
+
+
+def _refusal_of(body: bytes) -> Refused | None:
+    try:
+        refuse_proxy_parameters(parse_json(body))
+    except Refused as refusal:
+        return refusal
+    return None
 
 
 class Relay:
@@ -108,22 +122,10 @@ class Relay:
         elif call.grant and self._status != CLIENT_LEFT:
             call.reply.failed = True
             if refusal := self._public_refusal():
-                body = self._refuse(refusal, call.request.dialect)
-        elif self._status == 500 and call.body:
-            # LiteLLM refuses some of these before it asks who calls, and with no database it then fails to say why.
-            try:
-                refuse_proxy_parameters(parse_json(bytes(call.body)))
-            except Refused as refusal:
-                body = self._refuse(refusal, "openai")
+                self._status, body = refusal.status, encode_json(refusal.body(call.request.dialect))
         self._headers.append((b"content-length", b"%d" % len(body)))
         await self._send_start()
         await self._send_body(body, is_last=True)
-
-    def _refuse(self, refusal: Refused, dialect: Dialect) -> bytes:
-        self._status = refusal.status
-        self._headers = [pair for pair in self._headers if pair[0] != b"content-type"]
-        self._headers.append((b"content-type", b"application/json"))
-        return encode_json(refusal.body(dialect))
 
     def _public_refusal(self) -> Refused | None:
         """None if LiteLLM's own error may pass. Clients act on the wording of one that is about their request."""
