@@ -13,7 +13,7 @@ from common import db
 from common.errors import InvalidApiKey, UnknownAccount
 from pricing.allowances import allowance_at
 from pricing.pricebook import REVISION, Buyer, Priced, Vip, pricebook_at
-from wallets.payers import Inviter, Key, Payer
+from wallets.payers import Allowance, Inviter, Key, Payer
 
 
 class Customer(msgspec.Struct, gc=False):
@@ -116,7 +116,8 @@ class Callers:
         present = self._present[customer.id]
         if request_id in self._admitted and self._admitted[request_id].wallet_id == customer.wallet_id:
             held = self._admitted[request_id]
-            return held if held.allowance else replace(held, allowance=present.allowance)
+            span = _as_it_ends(held.allowance, customer) if held.allowance else present.allowance
+            return replace(held, allowance=span)
         parked = self.parked.get(request_id or "")
         if parked and parked.payer and parked.account_id == customer.id:
             return replace(parked.payer, allowance=present.allowance)
@@ -147,6 +148,12 @@ class Callers:
             customer.inviter,
             allowance,
         )
+
+
+def _as_it_ends(span: Allowance, customer: Customer) -> Allowance:
+    """A held call keeps its span, but the span's end follows any change in the membership's."""
+    ends_at = next((vip.ends_at for vip in customer.memberships or () if vip.id == span.membership_id), span.expires_at)
+    return replace(span, expires_at=min(span.refills_at, ends_at or span.refills_at))
 
 
 def buyer(customer: Customer, payer: Payer) -> Buyer:

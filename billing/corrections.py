@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime
 from heapq import nlargest
 from typing import NamedTuple
@@ -29,6 +29,7 @@ from pricing.pricebook import current_pricebook
 from wallets import snapshots
 from wallets.credits import open_allowances
 from wallets.funds import Funds
+from wallets.snapshots import Snapshot
 from wallets.sources import Leg, total
 
 CORRECTED = "billing.correction"
@@ -102,21 +103,28 @@ def preview(correction: Correction, seconds: float = math.inf) -> Preview:
     """
     deadline = time.monotonic() + seconds
     by_account: defaultdict[str, Sums] = defaultdict(Sums)
-    taken: defaultdict[tuple[int, int | None], int] = defaultdict(int)  # by earlier batches, from each source
+    taken: Counter[str] = Counter()  # by earlier batches, from each source
     correction.matching = _matching(correction).count()
     while calls := _next_batch(correction):
         repricer = Repricer(correction, calls)
-        funds = Funds(snapshots.read([repricer.payer_of(call) for call in calls] if correction.collect else []))
-        funds.take([Leg(*source, micro) for source, micro in taken.items() if funds.knows(*source)])
+        snapshot = snapshots.read([repricer.payer_of(call) for call in calls] if correction.collect else [])
+        funds, names = Funds(snapshot), _names_of_sources(snapshot)
+        funds.take([Leg(*source, taken[name]) for source, name in names.items() if taken[name]])
         changes = list(repricer.changes(funds))
         for change in changes:
             by_account[change.call.account_id].add(change)
             for leg in change.collected:
-                taken[leg.wallet_id, leg.credit_id] += leg.micro
+                taken[names[leg.wallet_id, leg.credit_id]] += leg.micro
         _advance(correction, calls, changes, repricer)
         if time.monotonic() > deadline:
             break
     return Preview(correction, dict(by_account))
+
+
+def _names_of_sources(snapshot: Snapshot) -> dict[tuple[int, int | None], str]:
+    """By wallet and credit. An allowance that is not stored yet has another id in each snapshot, but the same name."""
+    names: dict[tuple[int, int | None], str] = {(wallet_id, None): f"cash {wallet_id}" for wallet_id in snapshot.cash}
+    return names | {(each.wallet_id, each.id): each.allowance or f"credit {each.id}" for each in snapshot.credits}
 
 
 def order(correction: Correction, seconds: float | None = None) -> Correction:

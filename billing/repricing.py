@@ -18,7 +18,7 @@ from pricing.quote import FLAGS
 from pricing.usage import Usage
 from wallets.funds import Funds
 from wallets.payers import Payer
-from wallets.sources import Leg, allocate
+from wallets.sources import Leg, Shares
 
 # These say how the usage was read, which a correction does not do again.
 _FLAGS_OF_USAGE = ("usage_adjusted", "estimated", "unread_usage")
@@ -83,9 +83,15 @@ class Repricer:
             restated["plan_id"] = call.plan_id  # whose multiplier it keeps, whatever has become of the membership
         if rise < 0:  # which first cancels any overdraw
             return Change(call, restated, cost_change, returned_micro=max(before.paid_micro - quote.due_micro, 0))
-        group = priced.listing.tariff.definition.group
-        collected = funds.take(allocate(funds.free_sources(self.payer_of(call), group), rise)) if funds else []
+        collected = self._collect(call, priced, rise, funds) if funds else []
         return Change(call, restated, cost_change, rise_micro=rise, collected=collected)
+
+    def _collect(self, call: Call, priced: Priced, rise_micro: int, funds: Funds) -> list[Leg]:
+        payer, listing = self.payer_of(call), priced.listing
+        legs = funds.pay(payer, listing.tariff.definition.group, rise_micro, None, spare_holds=True)
+        # So that the next call's rise finds this much less of the member's cap.
+        funds.count_spending(payer, None, Shares.of(legs, payer.wallet_id), listing.local_time.date())
+        return legs
 
     def _price(self, call: Call) -> Priced | None:
         correction = self._correction

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 from msgspec.structs import asdict
@@ -23,6 +23,7 @@ from wallets.sources import Leg
 MAX_LIVE_CREDITS = 100  # of one wallet, beside its allowance
 MAX_GROUPS = 100
 WALLETS_A_LAPSE, MAX_LAPSES_A_ROUND = 200, 20_000
+SPENT = F("amount_micro") - F("remaining_micro") - F("lapsed_micro")
 GRANTED, ENDED = "wallet.credit", "wallet.credit_ended"
 
 # What has expired, less what live holds reserve of it. A held call may draw on the whole of its span's allowance.
@@ -117,6 +118,12 @@ def end(credit: Credit, reason: str, actor: str) -> int:
 
 def owner_of(credit: Credit) -> Owner:
     return getattr(credit.wallet, "account", None) or credit.wallet.team
+
+
+def allowance_used(membership_id: int) -> int:
+    """Over all its spans, less refunds."""
+    spans = Credit.objects.filter(kind=CreditKind.ALLOWANCE, membership_id=membership_id)
+    return int(spans.aggregate(micro=Sum(SPENT, default=0))["micro"])
 
 
 def open_allowances(books: Books, credits: Iterable[OpenCredit], legs: Iterable[Leg]) -> None:

@@ -44,9 +44,6 @@ class Funds:
         """False if one of the payer's wallets could not be locked."""
         return payer.wallet_id in self.cash and (not payer.team_wallet_id or payer.team_wallet_id in self.cash)
 
-    def knows(self, wallet_id: int, credit_id: int | None) -> bool:
-        return credit_id in self._remaining if credit_id else wallet_id in self.cash
-
     def free_sources(self, payer: Payer, group: str | None, own: HoldRow | None = None) -> Iterator[Leg]:
         """What no other call holds, within the member's cap. `own` is the call's hold, which has been ended."""
         for wallet_id in payer.wallet_ids:
@@ -141,12 +138,14 @@ class Funds:
             return hold
         return None
 
-    def pay(self, payer: Payer, group: str, due_micro: int, own: HoldRow | None) -> list[Leg]:
+    def pay(
+        self, payer: Payer, group: str, due_micro: int, own: HoldRow | None, spare_holds: bool = False
+    ) -> list[Leg]:
         """Take what is due for a served call. What the legs do not cover is overdraw."""
         legs = self.take(allocate(self.free_sources(payer, group, own), due_micro))
         if short := due_micro - total(legs):
             # The call was served, so the cap and then other calls' holds give way before anything is written off.
-            for sources in self._unheld, self._balances:
+            for sources in [self._unheld] if spare_holds else [self._unheld, self._balances]:
                 for wallet_id in payer.wallet_ids:
                     more = self.take(allocate(sources(wallet_id, payer, group, _less(own, legs)), short))
                     legs, short = legs + more, short - total(more)

@@ -188,7 +188,7 @@ def _totals(rows: QuerySet[Credit]) -> Figures:
         return Figures([Figure(_("total"), "—", TOO_MANY_TO_TOTAL)])
     given, spent, remaining = rows.aggregate(
         given=Sum("amount_micro", default=0),
-        spent=Sum(F("amount_micro") - F("remaining_micro") - F("lapsed_micro"), default=0),
+        spent=Sum(credits.SPENT, default=0),
         remaining=Sum("remaining_micro", filter=_IN_TIME, default=0),
     ).values()
     sums = {

@@ -33,6 +33,9 @@ class DebtAdmin(ReadOnlyAdmin):
     ordering = ["-owed_micro", "-pk"]
     pages = [ListPage]
 
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.has_perm("ledger.view_transfer")
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Wallet]:
         return super().get_queryset(request).filter(owed_micro__gt=0)
 

@@ -169,7 +169,7 @@ class PayOut(_Posting):
         return owner.wallet.balance_micro > 0
 
     def initial(self) -> dict[str, Any]:
-        return {name: self.request.GET.get(name) for name in ("order", "amount")}
+        return {"order": self.request.GET.get("order")}
 
     def post_transfer(self, amount: int, reference: str, **given: Any) -> tuple[Transfer, bool]:  # type: ignore[override]
         return references.pay_out_by_hand(self.row, amount, reference, self.actor, **given)

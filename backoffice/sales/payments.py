@@ -10,9 +10,10 @@ from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from backoffice.base import ActionPage, Column, PeriodFilter, ReadOnlyAdmin, Table, badge
+from backoffice.base import ActionPage, Column, Facts, PeriodFilter, ReadOnlyAdmin, Table, badge, link, url_of
 from backoffice.base.blocks import columns_of
 from backoffice.base.columns import account_column, team_column, yuan_column
+from backoffice.money.postings import PayOut
 from common import keyset
 from common.export import csv_response
 from common.forms import IdField, NoteField
@@ -199,4 +200,8 @@ class OrderAdmin(ReadOnlyAdmin):
 
     def row_blocks(self, request: HttpRequest, order: Order) -> Iterator[Any]:
         yield from _reports(order)
+        if order.credited_micro and PayOut.allows(request):
+            owner = ("accounts.team", order.team_id) if order.team_id else ("accounts.account", order.account_id)
+            payout = link(url_of(*owner, PayOut.slug, order=order.number), PayOut.title)
+            yield Facts.of({_("Has this payment been returned?"): payout})
         yield from super().row_blocks(request, order)

@@ -7,7 +7,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.db.models.fields.json import KT
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -32,7 +31,8 @@ from common.forms import CountField, FactorField, IdField, MomentField
 from common.models import MAX_LIVE_HOLDS
 from ledger.forms import YuanField
 from pricing import services
-from pricing.models import Membership, Plan, PriceVersion
+from pricing.groups import model_groups
+from pricing.models import Membership, Plan
 from sales.purchases.allowances import SPANS, allowance_in_words, span_in_words
 
 GROUP_PREFIX = "group:"
@@ -73,8 +73,7 @@ class PlanForm(forms.Form):
         """Adds a field for each model group that a price or this plan names."""
         super().__init__(*args, **options)
         own = self.initial.get("groups", {})
-        named = PriceVersion.objects.order_by().values_list(KT("fields__group"), flat=True).distinct()
-        groups = sorted({*filter(None, named), *own, *(self.initial.get("allowance_groups") or ())})
+        groups = sorted({*model_groups(), *own, *(self.initial.get("allowance_groups") or ())})
         self._offer_allowances(groups)
         for group in groups:
             label = _("Multiplier for the group “%s”") % group

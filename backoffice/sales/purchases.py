@@ -18,6 +18,7 @@ from pricing.memberships import memberships_of, timeline
 from pricing.models import Plan
 from sales.purchases import undoing
 from sales.purchases.models import Purchase
+from wallets.credits import allowance_used
 
 
 class PurchaseFilter(PeriodFilter):
@@ -52,10 +53,10 @@ class UndoPurchase(ActionPage):
             Column(_("starts at"), lambda stretch: stretch.starts_at),
             Column(_("ends at"), lambda stretch: stretch.ends_at),
         ]
-        returned = Facts.of(
-            {_("account"): self.row.account_id, _("Returned to the wallet"): yuan(self.row.price_micro)}
-        )
-        return [returned, Table(columns, ahead, _("The customer's plans afterwards"))]
+        facts = {_("account"): self.row.account_id, _("Returned to the wallet"): yuan(self.row.price_micro)}
+        if used_micro := allowance_used(self.row.membership_id):
+            facts[_("Allowance already used, which is not taken back")] = yuan(used_micro)
+        return [Facts.of(facts), Table(columns, ahead, _("The customer's plans afterwards"))]
 
     def perform(self, form: Any) -> str:
         undoing.undo(self.row, form.cleaned_data["reason"], self.actor)
