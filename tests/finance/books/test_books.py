@@ -14,6 +14,7 @@ from finance.books.periods import books_for
 from ledger.models import Event
 from tests.backoffice.staff import Form, errors_of, links_of, staff, text_of
 from tests.conftest import without_triggers
+from tests.sales.payments.shop import paid
 from tests.site import fresh, pass_time
 from wallets.topups import top_up
 
@@ -35,10 +36,10 @@ def sheets_of(response):
 
 
 @pytest.fixture
-def ann(site):
+def ann(site, shop, fakes):
     """She has paid in 100 and 20, owes 25 of an advance, and has spent a gift of 4 and 2 in cash."""
     site.account("ann", "100", name="=1+1")
-    top_up(Account.objects.get(pk="ann"), 20 * YUAN, "order-1", "alipay", via="alipay")
+    fakes["alipay"].deliver(paid(fakes["alipay"], "20", "ann"))
     site.top_up("30", account="ann", on_credit=True)
     site.ok("POST", "/repayments", {"reference": fresh(), "account": "ann", "amount": "5"})
     site.give("4", account="ann")

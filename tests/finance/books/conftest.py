@@ -1,0 +1,1 @@
+from tests.sales.payments.shop import fakes, shop  # noqa: F401
