@@ -36,6 +36,12 @@ class PayFrom(models.TextChoices):
     PERSONAL = "personal", _("Personal wallet")
 
 
+class InvoiceBasis(models.TextChoices):
+    SPENT = "spent", _("Cash that was paid in and spent")
+    PAID_IN = "paid_in", _("Cash that was paid in, spent or not")
+    NONE = "none", _("Nothing: the site takes no invoice requests")
+
+
 class Owner(models.Model):
     """Something that has a wallet."""
 
@@ -219,6 +225,7 @@ class Site(models.Model):
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(MAX_GIFT_DAYS)],
     )
+    invoice_basis = models.CharField(_("what can be invoiced"), choices=InvoiceBasis, default=InvoiceBasis.SPENT.value)
     name = models.CharField(_("site name"), max_length=60, blank=True, validators=[no_control_characters])
     contact = models.CharField(_("contact"), max_length=MAX_ID_LENGTH, blank=True, validators=[no_control_characters])
     notice = models.TextField(_("notice"), max_length=MAX_NOTE_LENGTH, blank=True)

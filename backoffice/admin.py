@@ -5,6 +5,7 @@ from backoffice import price_files, site
 from backoffice.calls import corrections, log, parked, reports
 from backoffice.customers import accounts, keys, rebates, teams
 from backoffice.finance import books
+from backoffice.invoices import requests
 from backoffice.log import events
 from backoffice.meter import channels, unfinished
 from backoffice.money import credits, debts, top_up_files, transfers

@@ -36,6 +36,7 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
     ],
     _("Month end"): [
         (_("The books"), "menu_book", "books.journalaccount"),
+        (_("Invoice requests"), "request_quote", "invoices.invoicerequest"),
     ],
     _("Pricing"): [
         (_("Models and prices"), "sell", "pricing.pricedmodel"),

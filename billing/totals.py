@@ -120,12 +120,22 @@ def _add_to_totals(changed: str, first_step: str = "") -> str:
     """
 
 
-def _taken(kind: str, table: str) -> str:
+def _taken(kind: str, table: str, queue: str = "taken") -> str:
     # OFFSET keeps this a lookup by id for each queued row, however wrongly the queue's size is estimated.
     return f"""
-        SELECT found.* FROM ({_queued(kind, "taken")}) queued,
+        SELECT found.* FROM ({_queued(kind, queue)}) queued,
         LATERAL (SELECT * FROM {table} WHERE id = queued.id OFFSET 0) found
     """
+
+
+def uncounted(of_call: str) -> str:
+    """What the calls that meet a condition have yet to add to the daily totals, with their amendments."""
+    return changes(
+        f"{_taken(Pending.CALLS, 'billing_call', 'billing_pending')} WHERE {of_call}",
+        f"""{_taken(Pending.AMENDMENTS, "billing_amendment", "billing_pending")}
+        WHERE (SELECT {of_call} FROM billing_call WHERE id = found.call_id)""",
+        "SELECT * FROM ledger_transfer WHERE false",
+    )
 
 
 _DRAIN = _add_to_totals(

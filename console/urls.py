@@ -2,11 +2,13 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from console.guard import no_such_page
 from console.views import (
+    bills,
     calls,
     catalogue,
     closing,
     connect,
     invitations,
+    invoices,
     keys,
     logo,
     mailed,
@@ -36,6 +38,12 @@ pages: list[URLPattern | URLResolver] = [
     path("calls/bill", calls.call, name="call"),
     path("statement", statement.statement, name="statement"),
     path("statement/team", statement.statement, {"of_team": True}, name="team_statement"),
+    path("monthly-bill", bills.bill, name="bill"),
+    path("monthly-bill/team", bills.bill, {"of_team": True}, name="team_bill"),
+    path("invoices", invoices.invoices, name="invoices"),
+    path("invoices/title", invoices.title, name="invoice_title"),
+    path("invoices/team", invoices.invoices, {"of_team": True}, name="team_invoices"),
+    path("invoices/team/title", invoices.title, {"of_team": True}, name="team_invoice_title"),
     path("models", catalogue.models, name="models"),
     path("models/<path:name>", catalogue.model, name="model"),
     path("keys", keys.keys, name="keys"),

@@ -11,6 +11,7 @@ from accounts.owners import find_account, update_account
 from common import db
 from common.errors import Conflict, Invalid
 from customers import erasing
+from finance.invoices.models import InvoiceRequest, State
 from ledger import events
 from ledger.books import Books
 from ledger.models import Wallet
@@ -36,6 +37,8 @@ def obstacles(account: Account) -> list[str]:
         found.append(_("A payment order is still open. Try again when it has expired."))
     if account.orders.filter(team=None, mismatches__outcome=Outcome.OPEN).exists():
         found.append(_("A payment is under review, which must be settled first."))
+    if InvoiceRequest.objects.filter(wallet=account.wallet_id, state=State.WAITING).exists():
+        found.append(_("An invoice request is still waiting to be issued or refused."))
     return found
 
 

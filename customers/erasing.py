@@ -15,6 +15,8 @@ from django.db.models.functions import Lower
 from accounts.emails import unconfirmed_address
 from accounts.models import Account
 from billing.models import Amendment, Correction, ParkedCall
+from finance.invoices import erasing as invoices
+from finance.invoices.models import InvoiceRequest
 from ledger.models import Credit, Event, Kind, Transfer
 from notices.models import Email
 from sales.payments.models import Mismatch
@@ -48,12 +50,15 @@ def personal_details(account: Account) -> Details:
         for field, values in known.items():
             values.update((detail or {}).get(field, {}).values())
     known["email"].update(Email.objects.filter(account=account).values_list("recipient", flat=True))
+    known["name"].update(invoices.words_of(account, "name", "tax_number", "address", "phone", "bank_account"))
+    known["email"].update(invoices.words_of(account, "email"))
     return Details(set(filter(None, known["name"])), {address.lower() for address in known["email"] if address})
 
 
 def erase(account: Account, details: Details) -> None:
     account.keys.update(name=ERASED, addresses=[])
     _erase_emails(account, details.addresses)
+    invoices.erase(account, details.addresses, ERASED)
     scrub = _scrubber(details.names | details.addresses)
     written: dict[str, list[QuerySet[Any]]] = {
         "note": [
@@ -65,6 +70,7 @@ def erase(account: Account, details: Details) -> None:
             Amendment.objects.filter(call__account=account),
             Correction.objects.filter(account=account.pk),
             Undoing.objects.filter(purchase__account=account),
+            InvoiceRequest.objects.filter(wallet=account.wallet_id),
         ],
         "write_off_reason": [ParkedCall.objects.filter(account=account)],
         "review_note": [Event.objects.filter(account=account.pk)],

@@ -37,6 +37,17 @@ class Meter(models.Model):
     lifetime_micro = models.BigIntegerField()
 
 
+class Invoiced(models.Model):
+    """What a wallet's invoices come to, with those that are asked for. wallets.invoiced keeps it."""
+
+    wallet_id = models.BigIntegerField(primary_key=True)
+    amount_micro = models.BigIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.CheckConstraint(name="invoiced_not_negative", condition=Q(amount_micro__gte=0))]
+
+
 class ReturnedTopUp(models.Model):
     """A payout that names the payment which it returns. Both are transfers."""
 

@@ -13,10 +13,9 @@ from ledger.models import Credit, Kind, Transfer, Wallet
 from ledger.money import format_yuan
 from wallets import credits
 from wallets.funds import unheld_cash
+from wallets.invoiced import VIA_BONUS, invoiced_micro, position_of
 from wallets.models import ReturnedTopUp
 from wallets.topups import post_once
-
-VIA_BONUS = "bonus"
 
 
 class Effect(NamedTuple):
@@ -46,6 +45,7 @@ def pay_out(
             "At most %s yuan can be paid out: the cash that is not held, owed or needed to cover a spent bonus."
         )
         raise InsufficientBalance(message % format_yuan(effect.payable_micro), "amount")
+    _spare_invoiced(owner, amount_micro, returns_a_payment=bool(order))
     reason = _("The top-up that earned this bonus was paid back.")
     for bonus in effect.bonuses:
         credits.end(bonus, reason, actor)
@@ -74,6 +74,17 @@ def effect_of(owner: Owner, amount_micro: int, order: str = "") -> Effect:
     cash = unheld_cash(owner, without={bonus.pk for bonus in bonuses})
     owed = Wallet.objects.get(pk=owner.wallet_id).owed_micro
     return Effect(bonuses, spent, max(cash - owed - spent, 0), top_up_id)
+
+
+def _spare_invoiced(owner: Owner, amount_micro: int, *, returns_a_payment: bool) -> None:
+    if not invoiced_micro(owner.wallet_id):
+        return
+    most = position_of(owner.wallet_id).uninvoiced_micro(returns_a_payment=returns_a_payment)
+    if amount_micro > most:
+        message = _(
+            "At most %s yuan can be paid out, because the rest is invoiced. Refuse or void the invoice request first."
+        )
+        raise InsufficientBalance(message % format_yuan(most), "amount")
 
 
 def _order_named_by(payout: Transfer) -> str:

@@ -6,6 +6,7 @@ from accounts.api import keys, links
 from billing.api import calls, corrections, me, owners, parked, reports
 from customers import api as customers
 from finance.books import api as books
+from finance.invoices import api as invoices
 from ledger import api as ledger
 from notices.api import alerts, webhooks
 from pricing import site_api
@@ -68,6 +69,16 @@ urlpatterns = [
     path("statement", reports.WalletStatement.as_view()),
     path("statement.csv", reports.WalletStatementCsv.as_view()),
     path("books", books.PeriodBooks.as_view()),
+    path("bill", invoices.MonthlyBill.as_view()),
+    path("bill.csv", invoices.MonthlyBillCsv.as_view()),
+    path("invoice-title", invoices.InvoiceTitle.as_view()),
+    path("invoiceable", invoices.Invoiceable.as_view()),
+    path("invoice-requests", invoices.InvoiceRequests.as_view()),
+    path("invoice-requests.csv", invoices.InvoiceRequestsCsv.as_view()),
+    path("invoice-requests/<int:pk>", invoices.OneInvoiceRequest.as_view()),
+    path("invoice-requests/issue", invoices.InvoiceIssuing.as_view()),
+    path("invoice-requests/refuse", invoices.InvoiceRefusal.as_view()),
+    path("invoice-requests/void", invoices.InvoiceVoiding.as_view()),
     path("rebates", rebates.Rebates.as_view()),
     path("invitation", rebates.Invitation.as_view()),
     path("invitation/accept", rebates.Acceptance.as_view()),

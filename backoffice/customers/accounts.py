@@ -18,6 +18,7 @@ from backoffice.customers.console_access import SignInLink
 from backoffice.customers.keys import AddKey, keys_of
 from backoffice.customers.owners import BALANCE, MONEY_PAGES, cap_text, latest_events
 from backoffice.customers.rebates import invitees_of
+from backoffice.invoices.bills import BillPage
 from backoffice.money.funds import live_credits_of, wallet_figures
 from backoffice.money.statements import StatementPage
 from backoffice.prices.below_cost import AsksAboutAccount
@@ -172,6 +173,7 @@ class AccountAdmin(ReadOnlyAdmin):
         SetDiscount,
         OfferDeal,
         StatementPage,
+        BillPage,
         CloseAccount,
     ]
     panels = [keys_of, memberships_of, deals_of, invitees_of, latest_calls, latest_events]

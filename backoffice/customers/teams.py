@@ -15,6 +15,7 @@ from backoffice.base.columns import account_column, yuan_column
 from backoffice.calls.log import latest_calls
 from backoffice.customers.accounts import STATE, TEAM_CAP, TeamChoiceForm
 from backoffice.customers.owners import BALANCE, MONEY_PAGES, latest_events
+from backoffice.invoices.bills import BillPage
 from backoffice.money.funds import live_credits_of, wallet_figures
 from backoffice.money.statements import StatementPage
 from backoffice.prices.deals import OfferDeal, deals_of
@@ -90,7 +91,7 @@ class AddMember(ActionPage):
 class TeamAdmin(ReadOnlyAdmin):
     ordering = ["id"]
     filter_form = TeamFilter
-    pages = [AddTeam, *MONEY_PAGES, EditTeam, AddMember, OfferDeal, StatementPage]
+    pages = [AddTeam, *MONEY_PAGES, EditTeam, AddMember, OfferDeal, StatementPage, BillPage]
     panels = [deals_of, latest_calls, latest_events]
     columns = ["id", "name", BALANCE, OWNER, "created_at"]
     facts = ["name", OWNER, "created_at"]

@@ -140,7 +140,9 @@ class IssueMany(_OfMany):
         return Preview([Table(SUMMARY, issued)], excess_warnings(chosen))
 
     def perform(self, form: forms.Form) -> str:
-        return _issued(deciding.issue({request.pk: number for request, number in self.filled(form).items()}, self.actor))
+        return _issued(
+            deciding.issue({request.pk: number for request, number in self.filled(form).items()}, self.actor)
+        )
 
 
 class ReasonForm(forms.Form):
@@ -162,7 +164,9 @@ class Refuse(_OfOne):
 
 class Void(Refuse):
     slug, title, icon, state = "void", _("Mark as voided"), "undo", State.ISSUED
-    intro = _("Void or reverse the invoice in your tax software first. Its amount can then be asked for again, or paid out.")
+    intro = _(
+        "Void or reverse the invoice in your tax software first. Its amount can then be asked for again, or paid out."
+    )
 
     @staticmethod
     def end(ids: list[int], reason: str, actor: str) -> str:

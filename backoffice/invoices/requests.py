@@ -50,7 +50,9 @@ def _position(http: HttpRequest, request: InvoiceRequest) -> Iterator[Facts]:
 
 @admin.register(InvoiceRequest)
 class InvoiceRequestAdmin(ReadOnlyAdmin):
-    intro = _("Export the waiting requests, issue their invoices in your own tax software, and record the numbers here.")
+    intro = _(
+        "Export the waiting requests, issue their invoices in your own tax software, and record the numbers here."
+    )
     columns = [
         Column(_("id"), str),
         "created_at",

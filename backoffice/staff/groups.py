@@ -21,7 +21,7 @@ _READ_AND_REVIEW = f"""
     {_READ_PRICES} ledger.view_transfer ledger.change_event accounts.view_apikey billing.view_amendment
     ledger.view_credit ledger.view_wallet billing.view_correction
     rebates.view_earning payments.view_order redemption.view_batch redemption.view_code
-    notices.view_alert notices.view_email notices.view_delivery
+    notices.view_alert notices.view_email notices.view_delivery invoices.view_invoicerequest
 """
 GROUPS = {
     "support": _READ_AND_REVIEW.split(),
@@ -29,7 +29,7 @@ GROUPS = {
         {_READ_AND_REVIEW} ledger.add_transfer billing.add_amendment billing.change_parkedcall
         accounts.add_account accounts.change_account accounts.add_team accounts.change_team accounts.change_apikey
         payments.query_order redemption.add_batch redemption.change_batch notices.add_alert notices.change_alert
-        purchases.add_undoing ledger.add_credit ledger.change_credit billing.add_correction
+        purchases.add_undoing invoices.change_invoicerequest ledger.add_credit ledger.change_credit billing.add_correction
         imports.view_topupfile imports.add_topupfile books.view_journalaccount books.change_journalaccount
     """.split(),
     "pricing": f"""

@@ -110,7 +110,9 @@ class Invoiceable(View):
     def get(self, request: Request) -> Response:
         """How much an `account` or a `team` can ask an invoice for."""
         position = position_of(_owner_in(self.filters()).wallet_id)
-        return self.answer(position._asdict() | {"left_micro": asking.left_micro(position, Site.current().invoice_basis)})
+        return self.answer(
+            position._asdict() | {"left_micro": asking.left_micro(position, Site.current().invoice_basis)}
+        )
 
 
 class InvoiceRequestSerializer(StrictModel):

@@ -83,6 +83,8 @@ def _title_for(owner: Owner, type: str) -> Title:
         if title.buyer == Buyer.PERSON:
             raise Invalid(_("A special VAT invoice cannot be made out to a person."), "type")
         if not all(getattr(title, field) for field in SPECIAL_FIELDS):
-            message = _("A special VAT invoice needs the title's address, phone, bank and bank account. Add them first.")
+            message = _(
+                "A special VAT invoice needs the title's address, phone, bank and bank account. Add them first."
+            )
             raise Invalid(message, "type")
     return title

@@ -136,7 +136,11 @@ def bill_of(owner: Owner, month: date) -> Bill:
     posted = -sum(line.micro for part in balances for line in part.lines if line.code in (Kind.CHARGE, Kind.REFUND))
     # Charges are too many to read. Those that crossed the month's edge are what the other lines leave.
     across = posted - (bill.paid_micro + returned_later - returned_for_others)
-    steps = {"returned_later": returned_later, "returned_for_others": -returned_for_others, "charged_across_months": across}
+    steps = {
+        "returned_later": returned_later,
+        "returned_for_others": -returned_for_others,
+        "charged_across_months": across,
+    }
     lines = [Line("paid", bill.paid_micro), *_lines(steps), Line("posted", posted)]
     bill.sections.insert(0, Section("calls", _("From the calls to the wallet"), lines))
     return bill

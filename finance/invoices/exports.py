@@ -11,7 +11,19 @@ from finance.invoices.models import COMPANY_FIELDS, OWNERS, InvoiceRequest
 from ledger.money import to_yuan
 
 _FEN = to_yuan(10_000).normalize()
-_FIELDS = ["created_at", "state", "type", "buyer", "name", *COMPANY_FIELDS, "email", "note", "number", "issued_at", "reason"]
+_FIELDS = [
+    "created_at",
+    "state",
+    "type",
+    "buyer",
+    "name",
+    *COMPANY_FIELDS,
+    "email",
+    "note",
+    "number",
+    "issued_at",
+    "reason",
+]
 
 REQUEST_LABELS: dict[str, Any] = {
     field.name: field.verbose_name for field in InvoiceRequest._meta.fields if field.name in _FIELDS

@@ -66,5 +66,7 @@ def checked_tax_number(typed: str) -> str:
     base = len(CODE_ALPHABET)
     *digits, check = map(CODE_ALPHABET.index, code)
     if (sum(digit * 3**place for place, digit in enumerate(digits)) + check) % base:
-        raise Invalid(_("This tax number has a typing mistake: its last character does not fit the others."), "tax_number")
+        raise Invalid(
+            _("This tax number has a typing mistake: its last character does not fit the others."), "tax_number"
+        )
     return code

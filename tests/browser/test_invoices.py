@@ -7,7 +7,9 @@ from tests.finance.invoices.invoicing import TAX_NUMBER
 
 
 def enter(page, site, client):
-    page.context.add_cookies([{"name": name, "value": each.value, "url": site.url} for name, each in client.cookies.items()])
+    page.context.add_cookies(
+        [{"name": name, "value": each.value, "url": site.url} for name, each in client.cookies.items()]
+    )
 
 
 def test_an_owner_saves_a_title_and_two_tabs_cannot_ask_for_the_same_yuan(site, page):
