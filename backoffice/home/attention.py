@@ -20,6 +20,7 @@ from billing.audit import AUDIT_FAILED
 from billing.models import Call, DailyTotal, ParkedCall, Pending
 from billing.reports import report
 from common.days import start_of
+from finance.invoices.models import InvoiceRequest, State
 from ledger.models import Event
 from pricing.models import ExchangeRate, PriceVersion
 from sales.payments.models import Cause, Mismatch, Order, Outcome
@@ -56,6 +57,8 @@ def concerns(request: HttpRequest) -> Iterator[Concern]:
     yield from _counted(_("Unfinished calls"), awaiting_review(), url_of(UnfinishedCall))
     yield from _counted(_("Payments that do not match their order"), mismatched, url_of(Order, state="mismatched"))
     yield from _counted(_("Refunds to review"), refunded, url_of(Order, state="refund_to_review"))
+    to_invoice = InvoiceRequest.objects.filter(state=State.WAITING)
+    yield from _counted(_("Invoice requests waiting"), to_invoice, url_of(InvoiceRequest, state=State.WAITING))
     for finding in (*unpriced(request, since), *mispricing.unread(since)):
         yield Concern(*finding)
     no_usage = recent.filter(call_log.flagged("no_usage"))

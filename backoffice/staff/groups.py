@@ -29,7 +29,8 @@ GROUPS = {
         {_READ_AND_REVIEW} ledger.add_transfer billing.add_amendment billing.change_parkedcall
         accounts.add_account accounts.change_account accounts.add_team accounts.change_team accounts.change_apikey
         payments.query_order redemption.add_batch redemption.change_batch notices.add_alert notices.change_alert
-        purchases.add_undoing invoices.change_invoicerequest ledger.add_credit ledger.change_credit billing.add_correction
+        purchases.add_undoing ledger.add_credit ledger.change_credit billing.add_correction
+        invoices.change_invoicerequest
         imports.view_topupfile imports.add_topupfile books.view_journalaccount books.change_journalaccount
     """.split(),
     "pricing": f"""

@@ -10,7 +10,8 @@ CHECKS = {
     "Each wallet's invoiced total is the sum of its requests that wait or are issued": differences(
         "wallet, invoiced_micro",
         "SELECT wallet_id, amount_micro FROM wallets_invoiced WHERE amount_micro <> 0",
-        "SELECT wallet_id, sum(amount_micro) FROM invoices_invoicerequest WHERE state IN ('waiting', 'issued') GROUP BY 1",
+        """SELECT wallet_id, sum(amount_micro) FROM invoices_invoicerequest
+        WHERE state IN ('waiting', 'issued') GROUP BY 1""",
     ),
     "No invoice was asked for beyond the money that had been received": f"""
         SELECT id AS invoice_request, invoiced_micro, received_micro

@@ -129,7 +129,7 @@ def test_an_invoiced_amount_cannot_be_paid_out_until_the_invoice_is_voided(site)
 
 def test_cash_that_was_never_paid_in_can_leave_but_not_as_an_invoiced_payment_returned(site):
     titled(site, funds=None, cents=0)
-    topups.top_up(find_account("alice"), 10**8, "order-1", "tests", via="alipay")
+    topups.top_up(find_account("alice"), 10**8, "order-1", "tests", via="other")
     site.spend("alice", 10_000)
     ask(site, "100")
     site.ok(*posting("adjustments", "10"))
