@@ -19,7 +19,7 @@ _READ_PRICES = """
 """
 _READ_AND_REVIEW = f"""
     {_READ_PRICES} ledger.view_transfer ledger.change_event accounts.view_apikey billing.view_amendment
-    ledger.view_credit ledger.view_wallet billing.view_correction
+    ledger.view_credit billing.view_correction
     rebates.view_earning payments.view_order redemption.view_batch redemption.view_code
     notices.view_alert notices.view_email notices.view_delivery invoices.view_invoicerequest
 """
