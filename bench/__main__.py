@@ -4,6 +4,7 @@ import sys
 
 SUITES = {
     "rates": "settles, batches and authorizations beside pgbench (the default; about 3 minutes)",
+    "meter": "the meter and the plug-in beside a bare LiteLLM proxy (installs it; about 3 minutes)",
     "pricing": "reading and pricing one usage object, beside LiteLLM and genai-prices (installs them)",
     "editor": "opening the price editor on a model with 50 rules",
     "scale": "rates, pages, size and a million-row export with 5 million calls stored (about 15 minutes)",
