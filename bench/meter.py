@@ -83,13 +83,15 @@ class Run:
             self.report.note("Its memory", f"{bare.megabytes():,.0f} MB")
 
     def _rate(self, target: Target, *, is_billed: bool) -> float:
+        body = chat(PROMPT_BYTES)
         for seconds in WARM_UP_SECONDS, self.seconds:
+            # The first call loads much of LiteLLM, and a later one waits for those that were left under way.
+            lone_milliseconds([target], body, 0.5, to_first_byte=False)
             bills_before = _bills()
-            with loaded(target, chat(PROMPT_BYTES), CONNECTIONS) as load:
+            with loaded(target, body, CONNECTIONS) as load:
                 time.sleep(seconds)
             if is_billed:
                 _see_billed(target, bills_before + load.answered)
-            time.sleep(0.5)  # for the calls that were under way
         return load.rate
 
     def _probe(self, neighbours: str) -> None:
