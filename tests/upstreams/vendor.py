@@ -26,8 +26,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         vendor = self.server
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        vendor.seen.append(Seen(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, body))
-        status, answer, headers = vendor.answers.get(self.command, vendor.answers["POST"])
+        seen = Seen(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+        vendor.seen.append(seen)
+        status, answer, headers = vendor.respond(seen)
         is_stream = isinstance(answer, list)
         self.send_response(status)
         kind = "text/event-stream" if is_stream else "application/json"
@@ -59,6 +60,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _event(value):
+    if isinstance(value, bytes):
+        return value
     if isinstance(value, str):
         return f"data: {value}\n\n".encode()
     name = f"event: {value['type']}\n" if "type" in value else ""
@@ -78,6 +81,9 @@ class Vendor(ThreadingHTTPServer):
     def answer(self, body, status=200, method="POST", **headers):
         """A list is a stream. A function in it is called, and BREAK drops the connection."""
         self.answers[method] = status, body, {name.replace("_", "-"): value for name, value in headers.items()}
+
+    def respond(self, seen):
+        return self.answers.get(seen.method, self.answers["POST"])
 
     def __exit__(self, *exception):
         self.shutdown()
