@@ -30,12 +30,15 @@ class FreeRoutes:
         self._errands, self._reader, self._forwarder = errands, reader, forwarder
 
     async def list_models(self, exchange: Exchange) -> None:
-        """In a shape that both OpenAI's and Anthropic's clients read."""
+        """In a shape that OpenAI's, Anthropic's and Google's clients all read."""
         names = await self._errands.run(admission.models_for, exchange.api_key, exchange.address)
         openais = {"object": "model", "created": 0, "owned_by": "system"}
         anthropics = {"type": "model", "created_at": "1970-01-01T00:00:00Z"}
         models = [{"id": name, "display_name": name} | openais | anthropics for name in names]
-        await exchange.answer(200, encode_json({"object": "list", "data": models, "has_more": False}))
+        listing = {"object": "list", "data": models, "has_more": False}
+        if b"x-goog-api-key" in exchange.headers:
+            listing["models"] = [{"name": f"models/{name}", "displayName": name} for name in names]
+        await exchange.answer(200, encode_json(listing))
 
     async def count_tokens(self, exchange: Exchange, route: type[Request]) -> None:
         body = await self._reader.read(exchange)

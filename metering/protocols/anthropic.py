@@ -35,6 +35,12 @@ class MessagesReply(Reply):
                 self.complete = True
         return True
 
+    def add_usage(self, usage: Json) -> None:
+        super().add_usage(usage)
+        # new-api takes `speed` out of a request. Anthropic's own usage, which has a tier, then names none.
+        if "speed" in self.request.options and usage.get("service_tier"):
+            self.options["speed"] = str(usage.get("speed") or "standard")
+
     def _read_block(self, block: Json) -> None:
         if block.get("type") == "server_tool_use":
             name = str(block.get("name"))

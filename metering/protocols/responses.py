@@ -59,7 +59,9 @@ class ResponsesReply(Reply):
         return True
 
     def error_event(self) -> Json:
-        return {"type": "response.failed", "response": {"status": "failed", "error": privacy.public_error(None)}}
+        """Codex reads the error in the response, and OpenAI's SDKs raise the one beside it."""
+        error = privacy.public_error(None)
+        return {"type": "response.failed", "error": error, "response": {"status": "failed", "error": error}}
 
     def _read_item(self, item: Json) -> None:
         self._note_stored(item.get("id"))

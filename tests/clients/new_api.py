@@ -45,7 +45,7 @@ class NewApi(Vendor):
         return status, body, headers | {"X-Oneapi-Request-Id": self.request_ids[-1], "X-New-Api-Version": "v0.13"}
 
     def _serve(self, method, path, asked):
-        match method, path.removeprefix("/v1/").split("/"):
+        match method, path.split("/")[2:]:
             case "POST", ["chat", "completions"]:
                 return self._chat(asked)
             case "POST", ["completions"]:
@@ -59,7 +59,7 @@ class NewApi(Vendor):
                 return 200, {"id": whole["id"], "output": output, "usage": whole["usage"]}, {}
             case "POST", ["messages"]:
                 return self._deliver(self._answer(MessagesAnswer, asked), asked.get("stream"))
-            case "POST", ["", "v1beta", "models", named]:  # it streams events whatever `alt` says, and has no counting
+            case "POST", ["models", named]:  # it streams events whatever `alt` says, and runs a count as a generation
                 model, _, action = named.partition(":")
                 return self._deliver(self._answer(GeminiAnswer, {"model": model}), action.startswith("stream"))
             case "POST", ["embeddings"]:

@@ -47,7 +47,7 @@ def refusal(call, alice, status, key=None, model="card"):
     with pytest.raises(expected) as raised:
         call(alice, key, model)
     if call is gemini:
-        assert raised.value.code == status or status == 400
+        assert raised.value.code == status
         return raised.value.message
     assert raised.value.status_code == status
     return (raised.value.body["error"] if call is messages else raised.value.body)["message"]

@@ -48,6 +48,7 @@ def test_claude_in_the_chat_format_pays_once_for_each_cached_token(alice):
     assert {"usage_source", "billing_usage"}.isdisjoint(reply.usage.to_dict())
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_legacy_completion(alice):
     assert alice.openai().completions.create(model="card", prompt="你好").choices[0].text == TEXT
     assert alice.bills() == [PLAIN]
@@ -153,5 +154,6 @@ def test_googles_client_whole_and_streamed(alice):
 def test_listing_and_counting_are_free_and_never_reach_a_generation(alice):
     for client in alice.openai(), alice.anthropic():
         assert [model.id for model in client.models.list()] == ["card", "cent"]
+    assert [model.name for model in alice.gemini().models.list()] == ["models/card", "models/cent"]
     assert alice.gemini().models.count_tokens(model="card", contents="word " * 80).total_tokens >= 100
     assert (alice.vendor.seen, alice.bills()) == ([], [])
