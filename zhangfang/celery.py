@@ -14,6 +14,7 @@ SECONDS_BETWEEN_RUNS = {
     "billing.tasks.build_daily_totals": 8,
     "billing.tasks.finish_corrections": 5,
     "billing.checkpoints.tasks.build_checkpoints": 10,
+    "finance.reconciliation.tasks.finish_restating": 5,
     "wallets.tasks.lapse_expired_credits": 5,
     "rebates.tasks.pay_rebates": 5,
     "notices.tasks.find_notices": 5,

@@ -70,9 +70,7 @@ class ExportForm(_ChannelForm):
     columns = NamesField(
         label=_("the table's own columns"),
         required=False,
-        help_text=_(
-            "Only for a format that is not known. Write time=Date and cost=Price, and if it has them model= and id=."
-        ),
+        help_text=_("Only for an unknown format. Write time=Date and cost=Price, and model= and id= if it has them."),
     )
     models = NamesField(
         label=_("the supplier's names for models"),

@@ -1,6 +1,6 @@
 """Pairing an export's rows with our calls. PostgreSQL does it in temporary tables, so a file of any length fits.
 
-No index finds a call by its upstream id, since every settle would pay for one. The period's calls are read once instead.
+No index finds a call by its upstream id, since every settle would pay for one. The period's calls are read once.
 """
 
 from collections.abc import Iterable
@@ -81,7 +81,8 @@ _DIFFERENCES = f"""
         UNION ALL SELECT day, model, '', NULL, NULL, NULL, NULL, {_SUMS}, sum(rounding_micro)
         FROM marked WHERE is_pooled GROUP BY day, model
     )
-    INSERT INTO reconciliation_finding (bill_id, verdict, day, model, upstream_id, part, row, call_id, request_id, {_FIGURES})
+    INSERT INTO reconciliation_finding
+        (bill_id, verdict, day, model, upstream_id, part, row, call_id, request_id, {_FIGURES})
     SELECT %(bill)s,
         CASE WHEN ours_micro IS NULL THEN 'only_theirs' WHEN theirs_micro IS NULL THEN 'only_ours'
             WHEN difference > 0 THEN 'overcharged' ELSE 'undercharged' END,
@@ -98,7 +99,8 @@ _SERVED_BY = """
         CASE WHEN call_id IS NULL THEN 'only_theirs' WHEN row IS NULL THEN 'only_ours'
             WHEN served_by = ours.channel THEN 'restated' ELSE 'to_restate' END,
         coalesce(they.day, ours.day), coalesce(ours.model, they.model), upstream_id, coalesce(part, ''), row, call_id,
-        coalesce(request_id, ''), coalesce(served_by, ''), CASE WHEN served_by = ours.channel THEN ours.micro END, ours.micro
+        coalesce(request_id, ''), coalesce(served_by, ''),
+        CASE WHEN served_by = ours.channel THEN ours.micro END, ours.micro
     FROM (
         SELECT DISTINCT ON (upstream_id) * FROM theirs WHERE day IS NOT NULL ORDER BY upstream_id, row DESC
     ) they FULL JOIN ours USING (upstream_id)

@@ -20,7 +20,8 @@ SECONDS_A_ROUND = 60
 # The array keeps this a lookup by id, though the table's statistics know nothing yet of the new findings.
 _UPDATE = """
     WITH new AS (SELECT * FROM json_populate_recordset(NULL::reconciliation_finding, %s::json))
-    UPDATE reconciliation_finding finding SET (verdict, theirs_micro, remark) = (new.verdict, new.theirs_micro, new.remark)
+    UPDATE reconciliation_finding finding
+    SET (verdict, theirs_micro, remark) = (new.verdict, new.theirs_micro, new.remark)
     FROM new WHERE finding.id = new.id AND finding.id = ANY(ARRAY(SELECT id FROM new))
 """
 
