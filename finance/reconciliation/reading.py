@@ -47,4 +47,8 @@ def check_period(first: date | None, last: date | None) -> None:
 
 def place(part: str, row: int) -> str:
     """`part` is blank where the bill is a single file."""
-    return f"{part} {_('Row %d') % row}".strip()
+    return " ".join(filter(None, [part, _("Row %d") % row]))
+
+
+def nothing_read(first_place: str, its_cause: str) -> Invalid:
+    return Invalid(_("No row could be read. %(place)s: %(cause)s") % {"place": first_place, "cause": its_cause})

@@ -72,8 +72,9 @@ def read_bill(source: Source, *, first: date | None = None, last: date | None = 
         )
     bill.first, bill.last = first or bill.first, last or bill.last
     if bill.first == date.max or bill.last == date.min:
-        cause = f"{bill.unread[0].subject}: {bill.unread[0].text}" if bill.unread else ""
-        raise Invalid(f"{_('No row gives the bill a date. State its first and last day.')} {cause}".strip())
+        if bill.unread:
+            raise reading.nothing_read(*bill.unread[0])
+        raise Invalid(_("The bill is empty. State its first and last day."))
     reading.check_period(bill.first, bill.last)
     bill.entries = [entry for entry in bill.entries if (first or date.min) <= entry.day <= (last or date.max)]
     return bill

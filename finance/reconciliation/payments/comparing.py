@@ -77,7 +77,7 @@ class _Comparison:
     def _against(self, entry: Entry, ours_micro: int, remark: str = "") -> Line:
         if ours_micro == entry.amount_micro:
             return self._line(entry, Verdict.MATCHES, ours_micro, remark)
-        return self._line(entry, Verdict.DIFFERS, ours_micro, f"{_('The amounts differ.')} {remark}".strip())
+        return self._line(entry, Verdict.DIFFERS, ours_micro, remark or _("The amounts differ."))
 
     def _payment(self, entry: Entry) -> Line:
         order = self._records.orders.get(entry.order_number)

@@ -19,7 +19,7 @@ class Format(NamedTuple):
         return Layout(self.headings, self.required.issubset, "", tuple(self.headings))
 
 
-def _known(name: str, zone: str, currency: str, decimals: int = 6, **headings: str) -> Format:
+def _known(name: str, zone: str, currency: str, decimals: int = 6, /, **headings: str) -> Format:
     return Format(
         name, {key: [heading] for key, heading in headings.items()}, frozenset(headings), zone, currency, decimals
     )

@@ -67,7 +67,7 @@ def _period(terms: Terms) -> tuple[date, date]:
     if not (earliest and latest):
         if unread := joining.first_problem():
             part, row, problem = unread
-            raise Invalid(f"{_('No row could be read.')} {reading.place(part, row)}: {problem}")
+            raise reading.nothing_read(reading.place(part, row), problem)
         raise Invalid(_("The file lists no charge."))
     first, last = terms.first or earliest, terms.last or latest
     reading.check_period(first, last)

@@ -98,7 +98,8 @@ EXPORTS = {
     "OpenRouter by call": "generation_id,created_at,cost_total,cost_cache,model_permaslug\n"
     "gen-1,2026-03-01 22:00:00.123,0.2,-0.1,vendor/opus-4.6-20260205\n"
     "gen-2,2026-03-02 04:00:00.000,0.3,,vendor/opus-4.6-20260205",
-    "OpenRouter by day": "Date,Slug,Usage,BYOK Usage,Requests\n2026-03-01,v/opus-4-6,0.2,0,1\n2026-03-02,v/opus-4-6,0.3,0,1",
+    "OpenRouter by day": "Date,Slug,Usage,BYOK Usage,Requests\n"
+    "2026-03-01,v/opus-4-6,0.2,0,1\n2026-03-02,v/opus-4-6,0.3,0,1",
     "Anthropic": "usage_date_utc,model,token_type,cost_usd,list_price_usd\n"
     "2026-03-01,Opus 4.6,input,0.20,9\n2026-03-02,Opus 4.6,input,0.10,9\n2026-03-02,Opus 4.6,output,0.20,9",
     "OpenAI": "start_time,start_time_iso,amount_value,amount_currency,line_item\n0,2026-02-28T00:00:00+00:00,,,\n"
@@ -136,7 +137,7 @@ def test_any_table_is_read_by_its_mapped_columns_and_names_the_rows_that_it_cann
     rows = ["三月账单", "流水;何时;东西;花了", "a;2026/3/2 12:00;分;¥1,00", "b;1772424000;分;$0.25", "c;never;分;1"]
     rows += ["d;2026-03-02;分;1,234", "e;2026-03-02;分;€1", "合计;;;9"]
     mapped = [f"--column={each}" for each in ("id=流水", "time=何时", "model=东西", "cost=花了")]
-    ran = reconcile("\n".join(rows).encode("gbk"), *mapped, "--model", "分=cent", "--rate", "8")
+    ran = reconcile("\n".join(rows).encode("gb18030"), *mapped, "--model", "分=cent", "--rate", "8")
     assert found(ran)[0] == ("They charged more", "b", 1) and ran.status == 3
     assert [(row["result"], row["row"]) for row in ran.rows[1:]] == [("Not read", f"Row {n}") for n in (5, 6, 7)]
 

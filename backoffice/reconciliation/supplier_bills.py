@@ -93,7 +93,7 @@ class OwnLogForm(_ChannelForm):
 
 
 class UploadExport(ActionPage):
-    slug, icon, title, submit = "upload", "upload_file", _("Upload a bill"), _("Compare")
+    slug, icon, title, submit = "upload", "upload_file", _("Upload a bill"), _("Reconcile")
     intro = _(
         "new-api's log, an export of OpenRouter's, DeepSeek's, OpenAI's or Anthropic's costs, or any table with a time"
         " and a cost. Comparing changes nothing."

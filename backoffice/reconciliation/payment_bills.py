@@ -36,7 +36,7 @@ LINE_COLUMNS = [
 
 
 class UploadBill(ActionPage):
-    slug, icon, title, submit = "upload", "upload_file", _("Upload a bill"), _("Compare")
+    slug, icon, title, submit = "upload", "upload_file", _("Upload a bill"), _("Reconcile")
     intro = _(
         "Alipay's or WeChat Pay's bill as you downloaded it, or a ZIP of several. For EPay, a table with the columns"
         " trade_no, out_trade_no, money and endtime. Nothing is credited until you confirm it."
