@@ -11,5 +11,6 @@ from backoffice.meter import channels, unfinished
 from backoffice.money import credits, debts, top_up_files, transfers
 from backoffice.notices import alerts, webhooks
 from backoffice.prices import deals, holidays, lines, models, rates
+from backoffice.reconciliation import payment_bills, supplier_bills
 from backoffice.sales import codes, payments, plans, purchases
 from backoffice.staff import people, tokens

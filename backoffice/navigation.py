@@ -36,6 +36,8 @@ SECTIONS: dict[Any, list[tuple[Any, ...]]] = {
     ],
     _("Month end"): [
         (_("The books"), "menu_book", "books.journalaccount"),
+        (_("Payment reconciliation"), "fact_check", "reconciliation.paymentbill"),
+        (_("Supplier reconciliation"), "compare_arrows", "reconciliation.supplierbill"),
         (_("Invoice requests"), "request_quote", "invoices.invoicerequest"),
     ],
     _("Pricing"): [

@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "imports",
     "upstreams",
     "finance.books",
+    "finance.reconciliation",
     "finance.invoices",
     "gateway",
     "console",

@@ -32,6 +32,8 @@ GROUPS = {
         purchases.add_undoing ledger.add_credit ledger.change_credit billing.add_correction
         invoices.change_invoicerequest
         imports.view_topupfile imports.add_topupfile books.view_journalaccount books.change_journalaccount
+        reconciliation.view_paymentbill reconciliation.add_paymentbill
+        reconciliation.view_supplierbill reconciliation.add_supplierbill
     """.split(),
     "pricing": f"""
         {_READ_PRICES} pricing.add_pricedmodel pricing.change_pricedmodel pricing.add_plan pricing.change_plan
