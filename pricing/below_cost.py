@@ -1,4 +1,4 @@
-"""Who would pay less than a call costs the site. Every door that saves a price, plan, discount or deal asks here.
+"""Who would pay less than a call costs the site. Pages and imports ask here before they save a change.
 
     with below_cost.watch(models=["gpt-5"]) as warnings:
         update_model(...)
@@ -8,10 +8,9 @@ further below it. `rehearse` gives the same sentences and saves nothing.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from math import floor
-from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -29,11 +28,6 @@ def watch(models: Collection[str] | None = None, accounts: Collection[str] | Non
     before = losses_by_party(models, accounts)
     yield warnings
     warnings += _sentences(before, losses_by_party(models, accounts))
-
-
-def watch_account(account: str, changes: Mapping[str, Any]) -> AbstractContextManager[list[str]]:
-    """As `watch`, for changes to one account. Most such changes touch no price, and cost nothing."""
-    return watch(accounts=[account]) if changes.get("discount", 1) < 1 else nullcontext([])
 
 
 def rehearse(

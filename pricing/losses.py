@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from fractions import Fraction
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from django.db.models import Max, Q
@@ -85,7 +86,10 @@ class _Survey:
             self._starts[account, team].add(starts_at)
         self._models = self._alike(names)
         self._book.load_deals([], self._channels)
-        self._least_shares: dict[tuple[Tariff, Tariff], Fraction | None] = {}
+        # Many buyers meet the same costs, and many of those at the same price.
+        self._least_share = cache(_least_share)
+        self._supplies: dict[tuple[str, datetime, str | None], dict[str | None, Supply]] = {}
+        self._losses: dict[Any, Loss | None] = {}
 
     def buyers(self, accounts: Collection[str] | None) -> Iterator[tuple[Party, Buyer]]:
         """An account or a team is named only if it has terms of its own."""
@@ -127,22 +131,23 @@ class _Survey:
     def _loss(self, model: str, at: datetime, buyer: Buyer, line: str | None, channel: str | None) -> Loss | None:
         try:
             offer = self._book.offer(model, at, buyer, line)
-            supplies = self._book.supplies(offer.listing, [channel] if channel else self._channels)
+            if (model, at, channel) not in self._supplies:
+                supplies = self._book.supplies(offer.listing, [channel] if channel else self._channels)
+                self._supplies[model, at, channel] = _dearest_and_cheapest(supplies)
         except NoExchangeRate:
             return None  # it cannot be sold yet. Setting the rate is watched too
-        compared = [
-            Loss(share, supplier)
-            for supplier, supply in supplies.items()
-            if (share := self._share(offer, supply)) is not None
-        ]
-        loss = (max if line else min)(compared, key=lambda loss: loss.share, default=None)
-        return loss if loss and loss.share < 1 else None
+        sale = model, at, line, offer.tariff, offer.terms.factor, offer.usd_cny
+        if sale not in self._losses:
+            shares = {
+                supplier: self._share(offer, supply) for supplier, supply in self._supplies[model, at, channel].items()
+            }
+            compared = [Loss(share, supplier) for supplier, share in shares.items() if share is not None]
+            loss = (max if line else min)(compared, key=lambda loss: loss.share, default=None)
+            self._losses[sale] = loss if loss and loss.share < 1 else None
+        return self._losses[sale]
 
     def _share(self, offer: Offer, supply: Supply) -> Fraction | None:
-        pair = offer.tariff, supply.tariff
-        if pair not in self._least_shares:
-            self._least_shares[pair] = _least_share(*pair)
-        least = self._least_shares[pair]
+        least = self._least_share(offer.tariff, supply.tariff)
         if least is None or not supply.scale:
             return None
         return least * Fraction(offer.terms.factor) * Fraction(offer.usd_cny or ONE) / Fraction(supply.scale)
@@ -176,6 +181,15 @@ class _Survey:
             _Alike(names, list(changes_at), dict(zip(lines, channels, strict=True)))
             for (changes_at, channels, *_rest), names in alike.items()
         ]
+
+
+def _dearest_and_cheapest(supplies: dict[str | None, Supply]) -> dict[str | None, Supply]:
+    """Of channels that scale the same prices, no other can be the worst or the best."""
+    by_tariff: dict[Tariff, list[str | None]] = defaultdict(list)
+    for channel in sorted(supplies, key=lambda channel: supplies[channel].scale):
+        if supplies[channel].scale:
+            by_tariff[supplies[channel].tariff].append(channel)
+    return {channel: supplies[channel] for alike in by_tariff.values() for channel in (alike[0], alike[-1])}
 
 
 def _mark_up(fields: schedule.Fields) -> str:

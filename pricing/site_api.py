@@ -9,7 +9,6 @@ from accounts.site import update_site
 from common.api.serializers import Query, StrictModel
 from common.api.views import View
 from ledger.fields import YuanField
-from pricing import below_cost
 from wallets import bonuses
 
 
@@ -47,6 +46,5 @@ class SiteSettings(View):
         return self.answer(Site.current())
 
     def patch(self, request: Request) -> Response:
-        with below_cost.watch() as warnings:
-            site = update_site(self.caller.actor, **self.body())
-        return self.answer(site, warnings=warnings)
+        site = update_site(self.caller.actor, **self.body())
+        return self.answer(site)

@@ -10,7 +10,6 @@ from billing.balances import live_credit_of
 from common.api.serializers import IdField, Query, StrictModel
 from common.api.views import DetailView, ListView
 from ledger.fields import YuanField
-from pricing import below_cost
 
 ACCOUNTS = Account.objects.select_related("wallet", "team__wallet").order_by("id")
 TEAMS = Team.objects.select_related("wallet").order_by("id")
@@ -58,9 +57,8 @@ class Accounts(ListView):
     @extend_schema(responses={201: AccountSerializer})
     def post(self, request: Request) -> Response:
         body = self.body()
-        with below_cost.watch_account(body["id"], body) as warnings:
-            account = owners.create_account(actor=self.caller.actor, **body)
-        return self.answer(account, 201, warnings)
+        account = owners.create_account(actor=self.caller.actor, **body)
+        return self.answer(account, 201)
 
 
 class OneAccount(DetailView):
@@ -70,9 +68,8 @@ class OneAccount(DetailView):
     def patch(self, request: Request, pk: str) -> Response:
         """Set `team` to join a team, or to null to leave it."""
         body = self.body()
-        with below_cost.watch_account(pk, body) as warnings:
-            account = owners.update_account(self.get_object().pk, self.caller.actor, **body)
-        return self.answer(account, warnings=warnings)
+        account = owners.update_account(self.get_object().pk, self.caller.actor, **body)
+        return self.answer(account)
 
 
 class TeamChangeSerializer(_OwnerSerializer):

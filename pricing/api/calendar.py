@@ -14,7 +14,7 @@ from common.api.serializers import FactorField, IdField, Query, Strict
 from common.api.views import ListView, View
 from common.errors import Invalid
 from common.limits import EARLIEST_TIME, LATEST_TIME
-from pricing import below_cost, holidays, services
+from pricing import holidays, services
 from pricing.models import ExchangeRate
 
 
@@ -39,9 +39,8 @@ class OneExchangeRate(View):
         """The rate holds from this day, given as YYYY-MM-DD, until the next that has one."""
         dated, usd_cny = _read_date(day), self.body()["usd_cny"]
         doubts = services.doubts_about_rate(dated, usd_cny)
-        with below_cost.watch() as warnings:
-            rate, is_new = services.set_exchange_rate(dated, usd_cny, self.caller.actor)
-        return self.answer(rate, 201 if is_new else 200, doubts + warnings)
+        rate, is_new = services.set_exchange_rate(dated, usd_cny, self.caller.actor)
+        return self.answer(rate, 201 if is_new else 200, doubts)
 
     def delete(self, request: Request, day: str) -> Response:
         """Its days take the rate before it. Calls that are settled keep their bills."""

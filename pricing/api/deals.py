@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from common.api.schema import json_schema
 from common.api.serializers import AccountQuery, FactorField, IdField, NoteField, Strict, TimeField
 from common.api.views import DetailView, ListView
-from pricing import below_cost, deals, lines
+from pricing import deals, lines
 from pricing.api.models import passed_through
 from pricing.definition import Definition
 from pricing.models import Deal, ServiceLine
@@ -64,9 +64,8 @@ class Deals(ListView):
     def post(self, request: Request) -> Response:
         """Name one of `channel`, `account` and `team`, and give either `factor` or `definition`."""
         body = self.body()
-        with below_cost.watch(accounts=[body["account"]] if body.get("account") else None) as warnings:
-            deal = deals.create_deal(self.caller.actor, **body)
-        return self.answer(deal, 201, warnings)
+        deal = deals.create_deal(self.caller.actor, **body)
+        return self.answer(deal, 201)
 
 
 class OneDeal(DetailView):
@@ -77,10 +76,9 @@ class OneDeal(DetailView):
     def patch(self, request: Request, pk: int) -> Response:
         """Only its end can change. An end before the start cancels it."""
         deal, changes = self.get_object(), self.body(DealEndSerializer)
-        with below_cost.watch(accounts=[deal.account_id] if deal.account_id else None) as warnings:
-            if "ends_at" in changes:
-                deals.end_deal(deal, changes["ends_at"], self.caller.actor)
-        return self.answer(deal, warnings=warnings)
+        if "ends_at" in changes:
+            deals.end_deal(deal, changes["ends_at"], self.caller.actor)
+        return self.answer(deal)
 
 
 class ServiceLineSerializer(Strict):
@@ -97,9 +95,8 @@ class Lines(ListView):
 
     @extend_schema(responses={201: ServiceLineSerializer})
     def post(self, request: Request) -> Response:
-        with below_cost.watch() as warnings:
-            line = lines.save_line(ServiceLine(), self.caller.actor, **self.body())
-        return self.answer(line, 201, warnings)
+        line = lines.save_line(ServiceLine(), self.caller.actor, **self.body())
+        return self.answer(line, 201)
 
 
 class OneLine(DetailView):
@@ -108,6 +105,5 @@ class OneLine(DetailView):
     lookup_field = "name"
 
     def patch(self, request: Request, name: str) -> Response:
-        with below_cost.watch() as warnings:
-            line = lines.save_line(self.get_object(), self.caller.actor, **self.body())
-        return self.answer(line, warnings=warnings)
+        line = lines.save_line(self.get_object(), self.caller.actor, **self.body())
+        return self.answer(line)

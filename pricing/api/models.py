@@ -11,7 +11,7 @@ from common import db
 from common.api.schema import json_schema
 from common.api.serializers import IdField, NoteField, Query, Strict, StrictModel, TimeField
 from common.api.views import DetailView, ListView, View
-from pricing import below_cost, services
+from pricing import services
 from pricing.definition import Definition
 from pricing.models import PricedModel, PriceVersion
 
@@ -74,9 +74,8 @@ class Models(_ModelView, ListView):
     @extend_schema(responses={201: ModelSerializer})
     def post(self, request: Request) -> Response:
         body = self.body()
-        with below_cost.watch(models=[body["name"]]) as warnings:
-            model = services.create_model(actor=self.caller.actor, **body)
-        return self.answer(model, 201, warnings)
+        model = services.create_model(actor=self.caller.actor, **body)
+        return self.answer(model, 201)
 
 
 class OneModel(_ModelView, DetailView):
@@ -86,10 +85,9 @@ class OneModel(_ModelView, DetailView):
     def patch(self, request: Request, name: str) -> Response:
         """Each field that is sent replaces the old one whole. A change of price makes a new version."""
         changes = self.body()
-        with below_cost.watch(models=[name]) as warnings:
-            model = services.update_model(self.get_object(), self.caller.actor, **changes)
+        model = services.update_model(self.get_object(), self.caller.actor, **changes)
         self.effective_from = changes.get("effective_from")
-        return self.answer(model, warnings=warnings)
+        return self.answer(model)
 
 
 class PriceVersionSerializer(StrictModel):

@@ -10,7 +10,7 @@ from common.api.serializers import AccountQuery, FactorField, IdField, Strict, S
 from common.api.views import DetailView, ListView
 from common.errors import Invalid
 from ledger.fields import YuanField
-from pricing import below_cost, services
+from pricing import services
 from pricing.models import Membership, Plan
 from wallets.credits import MAX_GROUPS
 
@@ -38,9 +38,8 @@ class Plans(ListView):
 
     @extend_schema(responses={201: PlanSerializer})
     def post(self, request: Request) -> Response:
-        with below_cost.watch() as warnings:
-            plan = services.save_plan(Plan(), self.caller.actor, **self.body())
-        return self.answer(plan, 201, warnings)
+        plan = services.save_plan(Plan(), self.caller.actor, **self.body())
+        return self.answer(plan, 201)
 
 
 class OnePlan(DetailView):
@@ -49,9 +48,8 @@ class OnePlan(DetailView):
     lookup_field = "name"
 
     def patch(self, request: Request, name: str) -> Response:
-        with below_cost.watch() as warnings:
-            plan = services.save_plan(self.get_object(), self.caller.actor, **self.body())
-        return self.answer(plan, warnings=warnings)
+        plan = services.save_plan(self.get_object(), self.caller.actor, **self.body())
+        return self.answer(plan)
 
 
 class MembershipEndSerializer(Strict):
@@ -76,9 +74,8 @@ class Memberships(ListView):
         account, plan = find_account(body.pop("account")), Plan.objects.filter(name=body.pop("plan")).first()
         if plan is None:
             raise Invalid("No plan has this name.", "plan")
-        with below_cost.watch(accounts=[account.pk]) as warnings:
-            membership = services.grant_plan(account, plan, self.caller.actor, **body)
-        return self.answer(membership, 201, warnings)
+        membership = services.grant_plan(account, plan, self.caller.actor, **body)
+        return self.answer(membership, 201)
 
 
 class OneMembership(DetailView):

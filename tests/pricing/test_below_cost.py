@@ -7,10 +7,12 @@ from upstreams.channels import create_channel
 
 
 def warnings_of(site, method, path, body):
-    return site.ok(method, path, body).get("warnings", [])
+    with below_cost.watch() as warnings:
+        answer = site.ok(method, path, body)
+    return answer.get("warnings", []) + warnings
 
 
-def test_a_plan_that_replaces_a_models_multiplier_is_saved_with_a_warning(site):
+def test_a_plan_that_replaces_a_models_multiplier_is_warned_of(site):
     site.ok("PATCH", "/models/card", {"multiplier": "1.5", "group": "g"})
     assert warnings_of(site, "POST", "/plans", {"name": "vip", "groups": {"g": "0.8"}}) == [
         "Members of the plan vip would pay as little as 80% of cost for card."
