@@ -12,6 +12,7 @@ SUITES = {
     "corrections": "previewing and correcting 100,000 calls while settles go on (about 2 minutes)",
     "soak": "memory and lag over 10 minutes at the top rate",
     "new_api_log": "compare_new_api on a million generated rows (about a minute)",
+    "upgrade": "migrating a site of the first release with 5 million calls (about 10 minutes)",
     "faults": "crashes and outages under load",
 }
 

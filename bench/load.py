@@ -13,6 +13,7 @@ from bench.site import ACCOUNTS, MODELS, Site
 
 CONNECTIONS = 64
 BATCH_CALLS = 100
+CYCLES_IN_FLIGHT = 1000  # as in load.lua
 
 
 class Result(NamedTuple):
@@ -44,6 +45,8 @@ def drive(
     printed = subprocess.check_output([wrk, *options, site.url, "--", *map(str, arguments)], text=True)
     result = json.loads(printed.splitlines()[-1])
     answered = result["requests"] * (BATCH_CALLS if work == "batch" else 1)
+    if work == "cycle":
+        answered = (answered - CYCLES_IN_FLIGHT) // 2 - connections
     if result["failed"]:
         sys.exit(f"{result['failed']} of the {work} requests failed.")
     if work not in ("authorize", "hold") and Call.objects.filter(id__gt=before).count() < answered:

@@ -1,13 +1,15 @@
+from statistics import mean
+
 from bench.load import CONNECTIONS, drive, pgbench
 from bench.report import Report
 from bench.site import running_site
 
 SECONDS = 15  # three rounds of the background tasks
 WORKS = {
-    "spread": ("Single settles, spread over the accounts", 1.3),
-    "team": ("Single settles, all on one team wallet", 1.3),
-    "keyed": ("Single settles with a key and a channel", 1.3),
-    "batch": ("Batches of 100, in calls", 3),
+    "spread": ("Single settles, spread over the accounts", 2.5),
+    "team": ("Single settles, all on one team wallet", 2.5),
+    "batch": ("Batches of 100, in calls", 5),
+    "cycle": ("A hold and then a keyed settle, in calls", 1.4),
     "authorize": ("Authorize", 2),
     "hold": ("Authorize with a hold", 1),
 }
@@ -20,6 +22,9 @@ def main() -> None:
         baseline = pgbench(site, SECONDS)
         report.note("pgbench, TPC-B-like", f"{baseline:,.0f} a second")
         report.under("A lone settle, median", drive(site, "spread", 5, connections=1).median_ms, 2.5, "ms")
+        # In this order, so that a drift in the machine's speed counts against both alike.
+        cash, *credit, cash_again = (drive(site, work, 8).rate for work in ("cash", "credit", "credit", "cash"))
+        report.ratio("Settles that spend a credit, against cash", mean(credit), mean([cash, cash_again]), 0.85)
         for work, (title, target) in WORKS.items():
             rate = drive(site, work, SECONDS).rate
             report.ratio(title, rate, baseline, target)

@@ -29,6 +29,7 @@ PRICES = {
         {"start": "08:30", "end": "00:30", "input": "1.2", "output": "1.5"},
         {"start": "00:30", "end": "08:30", "input": "0.5", "output": "0.75", "cache_read": "0.5"},
     ],
+    "variants": [{"when": {"service_tier": "flex"}, "factor": "0.5"}],
     "multiplier": "1.3",
 }
 
@@ -83,16 +84,21 @@ def running_site(*serve_options: str) -> Iterator[Site]:
 
 
 def _fill() -> str:
-    """`user-N` pay for themselves and `member-N` from one team's wallet. One inviter brought in a third of each."""
+    """`user-N` pay cash, `gifted-N` from a credit and `member-N` from one team's wallet.
+
+    One inviter brought in a third of each. One of the four channels has a deal.
+    """
     from django.db import connection, transaction
 
     from accounts.models import Account, ApiKey
     from accounts.owners import create_account, create_team
     from accounts.site import update_site
     from accounts.tokens import create_token, digest
+    from common.limits import EARLIEST_TIME
     from ledger.books import Books
-    from ledger.models import Kind, Wallet
+    from ledger.models import Credit, CreditKind, Kind, Wallet
     from ledger.money import MICRO
+    from pricing.deals import create_deal
     from pricing.services import create_model
 
     with transaction.atomic():
@@ -100,19 +106,26 @@ def _fill() -> str:
         for number in range(MODELS):
             create_model(f"vendor/model-{number}", "bench", **PRICES)
         inviter, team = create_account("inviter", "bench"), create_team("team", "bench")
-        wallets = iter(Wallet.objects.bulk_create(Wallet() for _ in range(2 * ACCOUNTS)))
+        wallets = iter(Wallet.objects.bulk_create(Wallet() for _ in range(3 * ACCOUNTS)))
         accounts = Account.objects.bulk_create(
             Account(id=f"{kind}-{n}", wallet=next(wallets), team=of, inviter=None if n % 3 else inviter)
-            for kind, of in (("user", None), ("member", team))
+            for kind, of in (("user", None), ("gifted", None), ("member", team))
             for n in range(ACCOUNTS)
         )
         ApiKey.objects.bulk_create(
             ApiKey(id=n + 1, account=accounts[n], name="bench", digest=digest(f"sk-{n}")) for n in range(ACCOUNTS)
         )
-        books = Books([team.wallet_id, *(account.wallet_id for account in accounts[:ACCOUNTS])])
+        books = Books([team.wallet_id, *(account.wallet_id for account in accounts[: 2 * ACCOUNTS])])
         for wallet_id in books.balances:
             books.post(wallet_id, Kind.TOPUP.value, 10**8 * MICRO, reference=f"bench-{wallet_id}")
+        gifts = Credit.objects.bulk_create(
+            Credit(wallet=account.wallet, amount_micro=10**8 * MICRO, kind=CreditKind.GIFT, reference=account.pk)
+            for account in accounts[ACCOUNTS : 2 * ACCOUNTS]
+        )
+        for gift in gifts:
+            books.post_credit(gift.wallet_id, gift.pk, Kind.GRANT.value, gift.amount_micro)
         books.save()
+        create_deal("bench", channel="channel-0", factor=Decimal("0.7"), starts_at=EARLIEST_TIME)
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")
     return create_token("operator", "bench", "bench")
