@@ -24,6 +24,7 @@ class Effect(NamedTuple):
     bonuses: list[Credit]  # that it ends
     spent_bonus_micro: int  # is taken from cash as well
     payable_micro: int  # the most that may be paid out, if these bonuses end
+    short_of_last_bonus_micro: int  # the largest payout that would not reach the last of them
     top_up_id: int | None  # of the order that it names
 
 
@@ -44,7 +45,7 @@ def pay_out(
         message = _(
             "At most %s yuan can be paid out: the cash that is not held, owed or needed to cover a spent bonus."
         )
-        raise InsufficientBalance(message % format_yuan(effect.payable_micro), "amount")
+        raise InsufficientBalance(message % format_yuan(_most_payable(owner, amount_micro, order)), "amount")
     _spare_invoiced(owner, amount_micro, returns_a_payment=bool(order))
     reason = _("The top-up that earned this bonus was paid back.")
     for bonus in effect.bonuses:
@@ -73,7 +74,16 @@ def effect_of(owner: Owner, amount_micro: int, order: str = "") -> Effect:
     spent = sum(bonus.spent_micro for bonus in bonuses)
     cash = unheld_cash(owner, without={bonus.pk for bonus in bonuses})
     owed = Wallet.objects.get(pk=owner.wallet_id).owed_micro
-    return Effect(bonuses, spent, max(cash - owed - spent, 0), top_up_id)
+    short_of_last = max((reached[bonus.top_up_id or 0] for bonus in bonuses), default=0)
+    return Effect(bonuses, spent, max(cash - owed - spent, 0), short_of_last, top_up_id)
+
+
+def _most_payable(owner: Owner, asked_micro: int, order: str) -> int:
+    """A smaller payout may reach fewer bonuses, and so have more cash to draw on."""
+    micro = min(asked_micro, unheld_cash(owner))
+    while (effect := effect_of(owner, micro, order)).payable_micro < micro:
+        micro = max(effect.payable_micro, effect.short_of_last_bonus_micro)
+    return micro
 
 
 def _spare_invoiced(owner: Owner, amount_micro: int, *, returns_a_payment: bool) -> None:
@@ -119,15 +129,15 @@ def _standing_payments(wallet_id: int) -> dict[int, int]:
     return standing
 
 
-def _undo(standing: dict[int, int], micro: int, first: int | None) -> list[int]:
-    """Take `micro` off the payments, `first` and then the newest, and say which it reached."""
-    reached = []
+def _undo(standing: dict[int, int], micro: int, first: int | None) -> dict[int, int]:
+    """Take `micro` off the payments, `first` and then the newest. Answers those reached, each with what went before."""
+    reached, whole_micro = {}, micro
     while micro and standing:
         top_up_id = first if first in standing else next(reversed(standing))
         undone = min(micro, standing[top_up_id])
+        reached[top_up_id] = whole_micro - micro
         micro -= undone
         standing[top_up_id] -= undone
         if not standing[top_up_id]:
             del standing[top_up_id]
-        reached.append(top_up_id)
     return reached

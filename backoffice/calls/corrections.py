@@ -70,8 +70,8 @@ def offer_to_correct(request: HttpRequest, model: PricedModel) -> Iterator[Facts
 
 
 class CorrectionForm(forms.Form):
-    start = MomentField(label=_("From"))
-    end = MomentField(label=_("up to"))
+    start = MomentField(label=_("starts at"))
+    end = MomentField(label=_("ends at"))
     model = IdField(
         label=_("model"),
         required=False,
@@ -192,8 +192,8 @@ class CorrectionAdmin(ReadOnlyAdmin):
     facts = [
         STATE,
         "reason",
-        "start",
-        "end",
+        Column(_("starts at"), lambda correction: correction.start),
+        Column(_("ends at"), lambda correction: correction.end),
         MODEL,
         "channel",
         account_column(),

@@ -178,10 +178,10 @@ class PayOut(_Posting):
         preview, given = super().preview(form), form.cleaned_data
         if preview and (ending := payouts.effect_of(self.row, given["amount"], given["order"]).bonuses):
             columns = [
-                Column(_("time"), lambda bonus: bonus.created_at),
-                yuan_column(_("Top-up bonus"), "amount_micro"),
                 yuan_column(_("Lapses"), "remaining_micro"),
                 yuan_column(_("Spent, so taken from cash"), "spent_micro"),
+                yuan_column(_("Top-up bonus"), "amount_micro"),
+                Column(_("time"), lambda bonus: bonus.created_at),
             ]
             preview.blocks = [*preview.blocks, Table(columns, ending, _("The bonuses that this ends"))]
             preview.terms = [bonus.pk for bonus in ending]

@@ -50,7 +50,9 @@ class StatementPage(Page):
             yuan_column(_("balance after"), "balance_micro"),
             *(credit_columns if credit else []),
             *([yuan_column(_("owed"), "owed_micro")] if owed else []),
-            Column(_("request id or reference"), lambda row: link_to("billing.call", row.request_id) or row.reference),
+            Column(
+                _("request id or reference"), lambda row: link_to("billing.call", row.request_id) or row.reference, "id"
+            ),
             Column(_("detail"), self.detail, "wrap"),
             "actor",
         ]
@@ -66,5 +68,5 @@ def _movements(title: Any, opening_micro: int, by_kind: dict[str, int]) -> list[
     if not (opening_micro or by_kind):
         return []
     closing_micro = opening_micro + sum(by_kind.values())
-    amounts = {_("At the start"): opening_micro, **by_kind, _("At the end"): closing_micro}
+    amounts: dict[Any, int] = {_("At the start"): opening_micro, **by_kind, _("At the end"): closing_micro}
     return [Facts.of({label: yuan(micro) for label, micro in amounts.items()}, title)]

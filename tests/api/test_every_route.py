@@ -35,6 +35,7 @@ SHARED = {
     *("GET /usage/daily", "GET /usage/daily.csv", "GET /statement", "GET /statement.csv"),
     *(
         "GET /rebates",
+        "GET /credits",
         "GET /invitation",
         "GET /catalogue",
         "GET /purchases",

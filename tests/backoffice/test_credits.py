@@ -104,7 +104,7 @@ def test_a_payout_shows_the_bonus_that_it_ends_and_may_name_its_order(site, fina
     assert "bonuses that this ends" not in form.previewed(amount="50", note="to her card").response.text
     assert "No paid order" in errors_of(form.send(amount="50", note="to her card", order="other"))[0]
     asked = form.previewed(amount="50", note="to her card", order="order-1")
-    assert re.search("New balance ¥96.00 Credit after ¥0.00 .* ¥10.00 ¥6.00 ¥4.00", text_of(asked.response))
+    assert re.search("New balance ¥96.00 Credit after ¥0.00 .* ¥6.00 ¥4.00 ¥10.00", text_of(asked.response))
     assert site.funds("alice") == (150, 6)
     asked.save()
     assert "another order" in errors_of(form.send(amount="50", note="to her card"))[0]

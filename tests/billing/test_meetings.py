@@ -98,3 +98,12 @@ def test_a_parked_call_is_paid_corrected_and_refunded_by_the_credit_of_the_team_
     assert (site.funds("acme", "team"), site.funds("alice")) == ((0, 0), (7, 0))
     site.ok("POST", "/calls/parked/refund", {"reason": "cut short", "amount": "3", "reference": "part"})
     assert (site.funds("acme", "team"), site.funds("alice")) == ((0, 1), (9, 0))
+
+
+def test_a_refused_payout_names_the_most_that_can_really_be_paid(site):
+    site.ok("PATCH", "/site", {"topup_bonuses": [{"from": "10", "amount": "2"}]})
+    site.top_up("10", account=site.account("alice"), bonus=True)
+    site.spend("alice", 1200)
+    site.top_up("5", account="alice")
+    assert "At most 5.000000 yuan" in pay_out(site, "6").text
+    assert pay_out(site, "5").status_code == 201
