@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Owner
@@ -123,7 +124,7 @@ def books_for(
 ) -> Period:
     """From `start` up to but not including `end`. An account's books are those of its personal wallet."""
     if start and end and end <= start:
-        raise Invalid(_("The period ends before it starts."), "to")
+        raise Invalid(gettext("The period ends before it starts."), "to")
     owner = find_owner(account, team) if account or team else None
     wallet_id, end = owner.wallet_id if owner else SITE, end or LATEST_TIME
     with one_snapshot():
