@@ -6,11 +6,12 @@ from typing import Any
 
 from django import forms
 from django.db.models import Q
+from django.http import HttpRequest, HttpResponseBase
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Site
-from backoffice.base import ActionPage, Column, Facts, FilteredAction, PeriodFilter, Preview, Table
+from backoffice.base import ActionPage, Column, Facts, FilteredAction, Page, PeriodFilter, Preview, Table
 from backoffice.base.blocks import columns_of
 from backoffice.base.confirming import rehearsal
 from backoffice.base.filters import any_of
@@ -88,9 +89,13 @@ class _OfMany(FilteredAction):
         sent = [name for name, value in self.request.POST.items() if value and name.isdecimal()]
         return {str(request.pk): request for request in rows.filter(Q(pk__in=offered) | Q(pk__in=sent))}
 
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        if self.requests:
+            return super().get(request)
+        self.intro = gettext("No request that matches is in the state “%s”.") % self.state.label
+        return self.render(Page.template_name, blocks=list(self.blocks()))
+
     def make_form(self, *posted: Any) -> Any:
-        if not self.requests:
-            raise Invalid(gettext("No request that matches is in the state “%s”.") % self.state.label)
         form = super().make_form(*posted)
         form.fields = {name: self.field_for(request) for name, request in self.requests.items()} | form.fields
         return form

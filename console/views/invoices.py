@@ -20,7 +20,7 @@ from wallets.invoiced import position_of
 
 
 class RequestForm(Form):
-    amount = YuanField(label=_("Amount (yuan)"))
+    amount = YuanField(label=_("Amount to invoice (yuan)"))
     type = forms.ChoiceField(label=_("Type of invoice"), choices=InvoiceType.choices, widget=forms.RadioSelect)
     note = NoteField(label=_("Remark on the invoice (optional)"), required=False)
 

@@ -10,31 +10,35 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import Min, Sum
+from django.db.models import F, Min, OuterRef, Q, Subquery, Sum
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from accounts.models import Owner
 from billing import totals
-from billing.models import DailyTotal
+from billing.models import Call, DailyTotal
 from common import db
 from common.days import end_of, start_of
-from ledger.models import ADVANCE_LABEL, ADVANCES, Kind
+from ledger.models import ADVANCE_LABEL, ADVANCES, Kind, Transfer
 from ledger.statements import Statement, owed_before, statement
 
 MONTH_PATTERN = r"\A20[0-9]{2}-(0[1-9]|1[0-2])\Z"
+MOST_REFUNDS_DATED = 10_000  # each needs its call looked up
 
 LABELS: dict[str, Any] = {
     "opening_balance": pgettext_lazy("statement", "Opening balance"),
     Kind.TOPUP.value: Kind.TOPUP.label,
     "advance": ADVANCE_LABEL,
+    Kind.GRANT.value: Kind.GRANT.label,
     **dict(Kind.choices),
     "closing_balance": _("Closing balance"),
     "paid": _("Paid for the calls dated in this month"),
     "returned_later": _("Add: returned for those calls after the month ended"),
     "returned_for_others": _("Less: returned in this month for other months' calls"),
     "charged_across_months": _("Add or less: charges posted in a different month from their call"),
+    "across_months": _("Add or less: charges and refunds posted in a different month from their call"),
     "posted": _("Charges less refunds in the balances below"),
 }
 
@@ -129,21 +133,22 @@ def bill_of(owner: Owner, month: date) -> Bill:
         asked = {"owner": owner.pk, "first": first_day, "last": last_day, "zone": settings.TIME_ZONE}
         cursor.execute(_USES[owner.kind], asked)
         uses = [Use(member, model, *map(int, sums)) for member, model, *sums in cursor.fetchall()]
-        cursor.execute(_RETURNED_ACROSS_MONTHS, {"wallet": owner.wallet_id, "start": start, "end": end})
-        returned_later, returned_for_others = map(int, cursor.fetchone())
+        returned = _returned_across_months(owner.wallet_id, start, end)
         balances = _balances(statement(owner.wallet_id, start, end), owed_before(owner.wallet_id, start))
-        bill = Bill(owner, first_day, last_day, db.now(), uses, balances)
+        made_at = db.now()
+    paid_micro = sum(use.paid_micro for use in uses)
+    return Bill(
+        owner, first_day, last_day, made_at, uses, [_calls_to_wallet(paid_micro, returned, balances), *balances]
+    )
+
+
+def _calls_to_wallet(paid_micro: int, returned: dict[str, int], balances: list[Section]) -> Section:
+    """Charges are too many to read. Those that crossed the month's edge are what the other lines leave."""
     posted = -sum(line.micro for part in balances for line in part.lines if line.code in (Kind.CHARGE, Kind.REFUND))
-    # Charges are too many to read. Those that crossed the month's edge are what the other lines leave.
-    across = posted - (bill.paid_micro + returned_later - returned_for_others)
-    steps = {
-        "returned_later": returned_later,
-        "returned_for_others": -returned_for_others,
-        "charged_across_months": across,
-    }
-    lines = [Line("paid", bill.paid_micro), *_lines(steps), Line("posted", posted)]
-    bill.sections.insert(0, Section("calls", _("From the calls to the wallet"), lines))
-    return bill
+    rest = "charged_across_months" if returned else "across_months"
+    steps = returned | {rest: posted - paid_micro - sum(returned.values())}
+    lines = [Line("paid", paid_micro), *_lines(steps), Line("posted", posted)]
+    return Section("calls", _("From the calls to the wallet"), lines)
 
 
 def _uses(kind: str, paid: str, others: str, having: str) -> str:
@@ -169,17 +174,21 @@ _USES = {
     ),
 }
 
-# What a correction returns is posted as a refund too.
-_RETURNED_ACROSS_MONTHS = """
-    SELECT coalesce(sum(micro) FILTER (WHERE is_of_month AND NOT is_in_month), 0),
-        coalesce(sum(micro) FILTER (WHERE is_in_month AND NOT is_of_month), 0)
-    FROM (
-        SELECT amount_micro + coalesce(credit_micro, 0) AS micro, created_at < %(end)s AS is_in_month,
-            occurred_at >= %(start)s AND occurred_at < %(end)s AS is_of_month
-        FROM ledger_transfer JOIN billing_call ON billing_call.id = call_id
-        WHERE wallet_id = %(wallet)s AND kind = 'refund' AND created_at >= %(start)s
-    ) returned
-"""
+
+def _returned_across_months(wallet_id: int, start: datetime, end: datetime) -> dict[str, int]:
+    """Nothing, if there are too many refunds to date. What a correction returns is posted as a refund too."""
+    refunds = Transfer.objects.filter(wallet=wallet_id, kind=Kind.REFUND, created_at__gte=start)
+    if refunds[MOST_REFUNDS_DATED:].exists():
+        return {}
+    dated = refunds.annotate(call_at=Subquery(Call.objects.filter(pk=OuterRef("call_id")).values("occurred_at")[:1]))
+    is_of_month = Q(call_at__gte=start, call_at__lt=end)
+    is_in_month = Q(created_at__lt=end)
+    micro = F("amount_micro") + Coalesce("credit_micro", 0)
+    sums = dated.aggregate(
+        returned_later=Sum(micro, filter=is_of_month & ~is_in_month, default=0),
+        returned_for_others=-Sum(micro, filter=~is_of_month & is_in_month, default=0),
+    )
+    return {code: int(micro) for code, micro in sums.items()}
 
 
 def _balances(month: Statement, opening_owed_micro: int) -> list[Section]:

@@ -27,7 +27,7 @@ def test_an_owner_saves_a_title_and_two_tabs_cannot_ask_for_the_same_yuan(site, 
     page.get_by_label("A person").check()
     expect(page.get_by_label("Tax number")).to_be_hidden()
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_label("Amount (yuan)")).to_have_value("60")
+    expect(page.get_by_label("Amount to invoice (yuan)")).to_have_value("60")
     other = page.context.new_page()
     other.goto(page.url)
 

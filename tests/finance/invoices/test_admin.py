@@ -54,6 +54,10 @@ def test_issuing_warns_when_a_refund_came_after_the_request(site, ids):
     assert states()[0] == "issued"
 
 
+def test_a_bulk_page_with_nothing_to_act_on_says_so(site, ids):
+    assert "No request that matches" in text_of(Form(staff("finance"), f"{LIST}void-many/").response)
+
+
 def test_finance_chooses_what_can_be_invoiced(site, ids):
     Form(staff("finance"), f"{LIST}basis/").save(invoice_basis="paid_in")
     assert invoiceable(site) == 40

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from billing import totals
 from common.days import start_of
+from finance.invoices import bills
 from tests.backoffice.staff import staff, text_of
 from tests.conftest import without_triggers
 from tests.console.pages import source, text
@@ -56,6 +57,15 @@ def test_two_months_bills_explain_late_settles_refunds_and_corrections(site, is_
         "owed": {"opening_balance": 30, "repayment": -20, "closing_balance": 10},
     }
     assert site.funds("alice") == (114, 0)
+
+
+def test_refunds_that_are_too_many_to_date_share_a_line_with_the_charges(site, monkeypatch):
+    site.account("alice", "100")
+    for cents in 100, 200:
+        site.refund(site.spend("alice", cents, occurred_at=BEFORE_MIDNIGHT.isoformat())["request_id"])
+    site.spend("alice", 400, occurred_at=BEFORE_MIDNIGHT.isoformat())
+    monkeypatch.setattr(bills, "MOST_REFUNDS_DATED", 1)
+    assert sections(site, THIS_MONTH)["calls"] == {"paid": 0, "across_months": 4, "posted": 4}
 
 
 def test_a_bill_agrees_with_the_ledger_while_calls_are_settled_and_totalled(site):

@@ -6,12 +6,13 @@ import pytest
 from django.apps import apps
 from django.db import DatabaseError, connection, transaction
 
-from accounts.owners import find_account
+from accounts.models import customer_actor
+from accounts.owners import find_account, find_team
 from common.errors import Invalid
 from finance.invoices import asking as service
 from finance.invoices.audit import CHECKS
 from finance.invoices.models import InvoiceRequest
-from finance.invoices.titles import checked_tax_number
+from finance.invoices.titles import checked_tax_number, save_title
 from tests.conftest import empty_tables, without_triggers
 from tests.finance.invoices.invoicing import (
     COMPANY,
@@ -230,3 +231,19 @@ def test_closing_waits_for_a_request_and_then_erases_every_title(site):
     assert (kept["amount"], kept["number"]) == ("60.000000", number(1))
     assert site.ok("GET", "/invoice-title?team=acme")["name"] == "李四"
     assert site.refused("PUT", "/invoice-title", {"account": "alice", **COMPANY})[0] == 409
+
+
+def test_closing_erases_a_former_owners_own_name_from_the_teams_invoices(site):
+    site.team("acme", "10", owner=site.account("alice"))
+    site.spend("alice", 1000)
+    acme, alice = find_team("acme"), customer_actor("alice")
+    for title in COMPANY, {"buyer": "person", "name": "张三", "email": "z@example.com"}:
+        save_title(acme, alice, **title)
+        service.ask(acme, 10**6, alice)
+    site.ok("PATCH", "/teams/acme", {"owner": site.account("bob")})
+
+    site.ok("POST", "/accounts/alice/close", {"reason": "leaving"})
+
+    kept = [(row["name"], row["email"]) for row in site.rows("/invoice-requests?team=acme")]
+    assert kept == [("***", ""), (COMPANY["name"], COMPANY["email"])]
+    assert site.refused("GET", "/invoice-title?team=acme")[0] == 404
