@@ -56,6 +56,9 @@ def _api_paths() -> Iterator[str]:
         "books",
         f"books?from={old.settled_at.date()}",
         f"books?team=team&from={old.settled_at.date()}",
+        f"bill?account=user-3&month={old.settled_at:%Y-%m}",
+        f"bill?team=team&month={old.settled_at:%Y-%m}",
+        "invoiceable?team=team",
         "rebates?account=inviter",
         "invitation?account=inviter",
     )
