@@ -78,7 +78,11 @@ class ExportForm(_ChannelForm):
         help_text=_("Only where they are not recognised. Write their-name=our-name."),
     )
     quota_per_unit = CountField(
-        label=_("new-api's quota for a dollar"), initial=QUOTA_PER_UNIT, min_value=1, max_value=10**12
+        label=_("quota for a dollar"),
+        help_text=_("Only for new-api's log: that site's QuotaPerUnit."),
+        initial=QUOTA_PER_UNIT,
+        min_value=1,
+        max_value=10**12,
     )
 
 
@@ -98,11 +102,12 @@ class UploadExport(ActionPage):
         "new-api's log, an export of OpenRouter's, DeepSeek's, OpenAI's or Anthropic's costs, or any table with a time"
         " and a cost. Comparing changes nothing."
     )
-    permission, form_class = PERMISSION, ExportForm
+    permission = PERMISSION
+    form_class: type[BillForm] = ExportForm
     is_own = False
 
     def perform(self, form: Any) -> HttpResponseBase:
-        given = {
+        given: dict[str, Any] = {
             name: pairs(value, name) if isinstance(value, list) else value
             for name, value in form.cleaned_data.items()
             if name != "file"

@@ -33,6 +33,7 @@ class Bill(msgspec.Struct):
     lists_payments: bool = False
     lists_refunds: bool = False
     entries: list[Entry] = []
+    refunded_trades: set[str] = set()  # also those whose refund is outside the period that was asked for
     unread: list[Remark] = []
     notes: list[Remark] = []
 
@@ -76,6 +77,7 @@ def read_bill(source: Source, *, first: date | None = None, last: date | None = 
             raise reading.nothing_read(*bill.unread[0])
         raise Invalid(_("The bill is empty. State its first and last day."))
     reading.check_period(bill.first, bill.last)
+    bill.refunded_trades = {entry.trade_number for entry in bill.entries if entry.kind == EntryKind.REFUND}
     bill.entries = [entry for entry in bill.entries if (first or date.min) <= entry.day <= (last or date.max)]
     return bill
 
@@ -141,14 +143,14 @@ class _Reader:
 def _without_summary(rows: list[Row]) -> tuple[list[Row], int | None]:
     """The rows that are no comment or sum, and how many the bill says that there are."""
     kept, counts = [], []
-    previous = ""
+    count_column = None  # of WeChat Pay's summary, whose header was the row before
     for row in rows:
         start = next(filter(None, row.cells))
         if counted := _ALIPAY_COUNT.match(start):
             counts.append(int(counted[1]))
-        elif previous == _WECHAT_SUMMARY:
-            counts += [int(count) for count in re.findall(r"^`?(\d{1,9})", start)]
-        elif not (start.startswith("#") or start == _WECHAT_SUMMARY or reading.is_total(row)):
+        elif count_column is not None:
+            counts += map(int, re.findall(r"^`?(\d{1,9})", "".join(row.cells[count_column : count_column + 1])))
+        elif not (start.startswith("#") or _WECHAT_SUMMARY in row.cells or reading.is_total(row)):
             kept.append(row)
-        previous = start
+        count_column = row.cells.index(_WECHAT_SUMMARY) if _WECHAT_SUMMARY in row.cells else None
     return kept, sum(counts) if counts else None

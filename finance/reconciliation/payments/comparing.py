@@ -48,7 +48,6 @@ class _Comparison:
         self._bill, self._records = bill, Records(bill)
         self._payments = [entry for entry in bill.entries if entry.kind == EntryKind.PAYMENT]
         self._refunds = [entry for entry in bill.entries if entry.kind == EntryKind.REFUND]
-        self._refunded_trades = {entry.trade_number for entry in self._refunds}
         self._times_listed = Counter(entry.trade_number for entry in self._payments)
         self._accounted_for: set[tuple[str, str]] = set()  # orders' numbers, each with a trade that it was credited
         self._about_to_be_paid: set[str] = set()
@@ -96,7 +95,7 @@ class _Comparison:
         return self._uncredited(entry, order)
 
     def _uncredited(self, entry: Entry, order: Order) -> Line:
-        if entry.trade_number in self._refunded_trades:
+        if entry.trade_number in self._bill.refunded_trades:
             return self._line(entry, Verdict.ONLY_THEIRS, None, _("It was refunded, and so is not credited."))
         if mismatches.is_settled(order, entry.trade_number):
             return self._line(entry, Verdict.DIFFERS, None, _("It was closed or refunded, with no credit."))

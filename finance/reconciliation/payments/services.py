@@ -43,8 +43,14 @@ class Result(NamedTuple):
 def keep(name: str, bill: Bill, actor: str) -> PaymentBill:
     """A bill that says the same as an earlier one is that one."""
     figures = [replace(entry, place="") for entry in bill.entries]  # its remarks are in the reader's language
-    essence = msgspec.json.encode([bill.provider, bill.first, bill.last, figures, len(bill.unread), len(bill.notes)])
-    facts = {"name": name, "content": msgspec.json.encode(bill), "actor": actor, "provider": bill.provider}
+    counts = [len(bill.refunded_trades), len(bill.unread), len(bill.notes)]
+    essence = msgspec.json.encode([bill.provider, bill.first, bill.last, figures, counts])
+    facts: dict[str, Any] = {
+        "name": name,
+        "content": msgspec.json.encode(bill),
+        "actor": actor,
+        "provider": bill.provider,
+    }
     facts |= {"first": bill.first, "last": bill.last, "paid_micro": bill.paid_micro}
     facts |= {"refunded_micro": bill.refunded_micro, "fees_micro": bill.fees_micro}
     return PaymentBill.objects.get_or_create(digest=hashlib.sha256(essence).hexdigest(), defaults=facts)[0]

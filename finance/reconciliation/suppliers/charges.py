@@ -32,6 +32,7 @@ from ledger.money import MICRO, round_half_up
 from pricing.pricebook import current_pricebook
 
 NEW_API = "new-api"
+ROWS_SAMPLED = 1000  # to learn whether a comma marks decimals
 _PLAIN_NUMBER = re.compile(r"-?\d{1,12}(\.\d{1,30})?([eE]-\d\d?)?", re.ASCII)
 _DOLLARS = re.compile(r"us\$|usd|\$|美元|美金", re.IGNORECASE)
 
@@ -125,18 +126,20 @@ class Export:
     def _listed(self, table: Table, format: Format, part: str) -> Iterator[Charge]:
         self._take_as(format.name, format.zone)
         currency = self._terms.currency or format.currency or _currency_above(table)
-        for row in table.rows:
+        sample = list(islice(table.rows, ROWS_SAMPLED))
+        mark = cells.decimal_mark([_DOLLARS.sub("", row.fields["cost"]) for row in sample])
+        for row in chain(sample, table.rows):
             try:
                 table.check_width(row)
                 if format.name != "OpenAI" or reading.text(row, "cost"):  # whose idle days are rows too
-                    yield self._of_row(row, format, currency, part)
+                    yield self._of_row(row, format, currency, mark, part)
             except Refusal as refusal:
                 if not reading.is_total(row):
                     yield Charge(part, row.number, refusal.message)
 
-    def _of_row(self, row: Row, format: Format, currency: str, part: str) -> Charge:
+    def _of_row(self, row: Row, format: Format, currency: str, mark: str, part: str) -> Charge:
         day = _day(reading.text(row, "time"), self.zone)
-        cost, is_in_dollars = _cost(row.fields["cost"])
+        cost, is_in_dollars = _cost(row.fields["cost"], mark)
         rate = self._rate(reading.text(row, "currency") or ("USD" if is_in_dollars else currency), day)
         decimals = max(format.decimals, -int(cost.as_tuple().exponent))
         upstream_id = reading.identifier(row, "id", _("The request id"))
@@ -173,18 +176,23 @@ def _day(cell: str, zone: ZoneInfo) -> date:
     return reading.day(cell)
 
 
-def _cost(cell: str) -> tuple[Decimal, bool]:
-    """The number, and whether it is written as dollars."""
-    unit = cell.unit if isinstance(cell, cells.Number) else ""
-    if not unit and _PLAIN_NUMBER.fullmatch(cell):
+def _cost(cell: str, mark: str) -> tuple[Decimal, bool]:
+    """The number, and whether it is written as dollars. `mark` is the file's decimal mark, if it is known."""
+    if isinstance(cell, cells.Number):
+        if cells.is_yuan(_DOLLARS.sub("", cell.unit)):
+            return Decimal(cell), bool(_DOLLARS.search(cell.unit))
+        raise Invalid(_("Its cost, %r, is not an amount of yuan or US dollars.") % f"{cell} {cell.unit[:40]}")
+    if mark != "," and _PLAIN_NUMBER.fullmatch(cell):
         return Decimal(cell), False
     number, signs = _DOLLARS.subn("", cell)
-    readings = {Decimal(cell)} if unit else set(cells.readings_of(number.strip()).values())
-    if len(readings) > 1:
-        raise Invalid(_("%r could be thousands or decimals. Write it with two decimals.") % cell)
-    if not readings or not cells.is_yuan(_DOLLARS.sub("", unit)):
-        raise Invalid(_("Its cost, %r, is not an amount of yuan or US dollars.") % f"{cell[:40]}{unit}")
-    return readings.pop(), bool(signs or _DOLLARS.search(unit))
+    readings = cells.readings_of(number.strip())
+    if not readings:
+        raise Invalid(_("Its cost, %r, is not an amount of yuan or US dollars.") % cell[:40])
+    if len(set(readings.values())) == 1:
+        return next(iter(readings.values())), bool(signs)
+    if mark in readings:
+        return readings[mark], bool(signs)
+    raise Invalid(_("%r could be thousands or decimals. Write it with two decimals.") % cell)
 
 
 def _within_bounds(micro: int) -> int:

@@ -95,7 +95,7 @@ def _channels(findings: Sequence[Finding]) -> dict[int, str]:
 
 
 def _note(findings: Sequence[Finding], moves: Sequence[Move], verdict: Verdict) -> None:
-    move_of = {move.call.pk: move for move in moves}
+    move_of: dict[int | None, Move] = {move.call.pk: move for move in moves}
     rows = []
     for finding in findings:
         move = move_of.get(finding.call_id)

@@ -57,7 +57,7 @@ def _check_channel(name: str) -> None:
 
 def _digest(source: Source, terms: Terms) -> str:
     with source.open() as stream:
-        digest = hashlib.file_digest(stream, "sha256")  # type: ignore[arg-type]
+        digest = hashlib.file_digest(stream, "sha256")  # type: ignore[call-overload]
     digest.update(repr((terms.channel, terms.is_own, terms.first, terms.last)).encode())
     return digest.hexdigest()
 

@@ -103,6 +103,15 @@ def test_what_was_refunded_topped_up_by_hand_or_does_not_fit_is_not_credited(sit
     assert site.balance("alice") == 20
 
 
+def test_a_payment_that_was_refunded_after_the_chosen_period_is_not_credited(site, reconcile):
+    paid = trade("wechatpay", 10, credited=False)
+    bill = bills.wechatpay([paid, refund_of(paid, 10)]).decode().replace(str(bills.today()), "2026-03-31", 1)
+    assert [row["remark"] for row in reconcile(bill, "--to", "2026-03-31", "--yes").rows] == [
+        "It was refunded, and so is not credited."
+    ]
+    assert site.balance("alice") == 0
+
+
 def test_another_merchants_bill_credits_nothing_and_misses_nothing(site, reconcile):
     trade("alipay", 10)
     ran = reconcile(bills.alipay_table([trade("alipay", 5, credited=False)], "2088000000000002"), "--yes")

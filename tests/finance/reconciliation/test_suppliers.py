@@ -142,6 +142,13 @@ def test_any_table_is_read_by_its_mapped_columns_and_names_the_rows_that_it_cann
     assert [(row["result"], row["row"]) for row in ran.rows[1:]] == [("Not read", f"Row {n}") for n in (5, 6, 7)]
 
 
+def test_a_comma_marks_decimals_where_the_other_rows_show_that_it_does(site, reconcile):
+    serve(site, 100)
+    assert (
+        "They billed ¥1,003.375," in reconcile("date;cost\n2026-03-02;3,125\n2026-03-02;0,25\n2026-03-02;1.000").output
+    )
+
+
 def test_a_table_with_no_model_is_compared_by_day(site, reconcile):
     serve(site, 100)
     assert found(reconcile("日期,费用\n2026年3月2日,1.5")) == [("They charged more", "2026-03-02", Decimal("0.5"))]

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -23,20 +24,25 @@ class Command(ReconcileCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
-        add, repeated = parser.add_argument, {"action": "append", "default": []}
+        add = parser.add_argument
+        add_repeated = partial(add, action="append", default=[])
         add("--channel", required=True, help="the channel whose calls the file is about")
         add("--zone", default="", help="the time zone of the supplier's days (the format's, or the site's)")
         add("--currency", type=str.upper, choices=CURRENCIES, default="", help="of a table that does not say")
         add("--rate", type=command.rate, help="the yuan in one of the file's dollars (the site's rate for each day)")
         add("--quota-per-unit", type=quota, default=QUOTA_PER_UNIT, help="new-api's QuotaPerUnit (%(default)s)")
-        add("--column", metavar="NAME=HEADING", help=f"a table's own heading for {', '.join(MAPPABLE)}", **repeated)
-        add("--model", metavar="THEIRS=OURS", help="our name for one of the supplier's models", **repeated)
+        add_repeated("--column", metavar="NAME=HEADING", help=f"a table's own heading for {', '.join(MAPPABLE)}")
+        add_repeated("--model", metavar="THEIRS=OURS", help="our name for one of the supplier's models")
         add("--own", dest="is_own", action="store_true", help="the file is the log of your own new-api")
-        add("--supplier", metavar="ID=CHANNEL", help="with --own, our name for one of its channels", **repeated)
+        add_repeated("--supplier", metavar="ID=CHANNEL", help="with --own, our name for one of its channels")
 
     def reconcile(self, source: Source, options: dict[str, Any]) -> int:
-        mapped = {f"{name}s": pairs(options[name], f"--{name}") for name in ("column", "model", "supplier")}
-        terms = Terms(**{name: options[name] for name in _PLAIN_TERMS}, **mapped)
+        terms = Terms(
+            columns=pairs(options["column"], "--column"),
+            models=pairs(options["model"], "--model"),
+            suppliers=pairs(options["supplier"], "--supplier"),
+            **{name: options[name] for name in _PLAIN_TERMS},
+        )
         if options["dry_run"]:
             with transaction.atomic():
                 bill = self._compare(source, terms, options)
