@@ -7,8 +7,9 @@ from typing import Any
 from django.db.models import BigIntegerField, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Cast, Coalesce
 from django.db.models.lookups import Exact
+from django.utils.timezone import localdate
 
-from billing.models import HISTORY, NO_MODEL, Amendment, AmendmentKind, Call, DailyTotal, Pending
+from billing.models import HISTORY, NO_MODEL, Amendment, AmendmentKind, Call, DailyTotal, Pending, SiteTotal
 from common.days import end_of, start_of
 from pricing.models import PricedModel
 from pricing.quote import FLAGS
@@ -48,6 +49,10 @@ def matching(
         return _within_days_used(
             found, daily_totals(account=columns["account"], model=model, key_id=columns.get("key_id"))
         )
+    if channel and _restatements().exists() and not Pending.objects.filter(kind=Pending.AMENDMENTS).exists():
+        # No index holds a call's latest channel, but the totals know on which days a channel has calls.
+        days = [start and Q(date__gte=localdate(start)), end and Q(date__lte=localdate(end))]
+        return _within_days_used(found, SiteTotal.objects.filter(*filter(None, days), channel=channel, calls__gt=0))
     return found
 
 
@@ -68,11 +73,10 @@ def of_model(name: str) -> Q:
 
 def of_channel(name: str) -> Q:
     """Calls whose latest channel this is."""
-    restatements = Amendment.objects.filter(kind=AmendmentKind.RESTATEMENT)
-    if not restatements.exists():
+    if not _restatements().exists():
         return Q(channel=name)
     # This first test is one that indexes can answer, so that few calls need their amendments looked up.
-    moved_here = restatements.filter(channel=name).order_by("call_id").values_list("call_id", flat=True)
+    moved_here = _restatements().filter(channel=name).order_by("call_id").values_list("call_id", flat=True)
     ids = list(moved_here[:MOST_IDS_LISTED])
     was_moved_here = Q(pk__in=ids) if len(ids) < MOST_IDS_LISTED else Q(pk__range=(ids[0], moved_here.last()))
     latest = Amendment.objects.filter(call=OuterRef("pk")).order_by("-number").values("channel")[:1]
@@ -85,8 +89,12 @@ def flagged(flag: str) -> Q:
     return Q(flags__in=[" ".join(chosen) for chosen in sets if flag in chosen])
 
 
-def _within_days_used(found: QuerySet[Call], totals: QuerySet[DailyTotal]) -> QuerySet[Call]:
-    """The same calls, without a walk through all that the account did before and after it used a model or key."""
+def _restatements() -> QuerySet[Amendment]:
+    return Amendment.objects.filter(kind=AmendmentKind.RESTATEMENT)
+
+
+def _within_days_used(found: QuerySet[Call], totals: QuerySet[DailyTotal] | QuerySet[SiteTotal]) -> QuerySet[Call]:
+    """The same calls, without a walk through the days before and after those that the totals have."""
     # The queue is read first: a call that leaves it meanwhile is then in the totals.
     queued = Pending.objects.filter(kind=Pending.CALLS).aggregate(first=Min(Cast("ids__0", BigIntegerField())))
     days = []

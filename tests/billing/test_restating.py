@@ -37,6 +37,8 @@ def test_the_log_and_corrections_follow_a_calls_latest_channel(site, monkeypatch
     move(a="east", c="east", d="east")
     move(c="west")
     site.refund("a")
-    assert [calls_of(channel) for channel in ("gateway", "east", "west")] == [["b"], ["a", "d", "e"], ["c"]]
+    for _before_and_after_the_totals_have_it in range(2):
+        assert [calls_of(channel) for channel in ("gateway", "east", "west")] == [["b"], ["a", "d", "e"], ["c"]]
+        site.catch_up()
     site.ok("POST", "/deals", {"channel": "east", "factor": "0.5", "starts_at": "2020-01-01T00:00:00Z"})
     assert site.correct(channel="east")["cost_change"] == "-1.500000"
