@@ -36,6 +36,7 @@ class Spool:
         self.directory = directory.expanduser()
         self.refused = self.directory / "refused"
         self._send = send
+        self._under_way: set[str] = set()  # the request ids that `settle` is still seeing to
         self._unsent: dict[Path, dict[str, Any]] = {}
         self._sending = asyncio.Lock()
         self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -54,7 +55,13 @@ class Spool:
 
     async def settle(self, call: dict[str, Any]) -> None:
         """Write it to disk, then send it. Those that come while a batch is under way go together in the next."""
-        path = await self.keep(call)
+        self._under_way.add(call["request_id"])
+        try:
+            await self._send_with_others(await self.keep(call), call)
+        finally:
+            self._under_way.discard(call["request_id"])
+
+    async def _send_with_others(self, path: Path, call: dict[str, Any]) -> None:
         self._unsent[path] = call
         async with self._sending:
             if path not in self._unsent:
@@ -77,6 +84,7 @@ class Spool:
 
     async def resend(self) -> None:
         paths = await asyncio.to_thread(sorted, self.directory.glob("*.json"))
+        paths = [path for path in paths if path.stem not in self._under_way]
         for start in range(0, len(paths), BATCH_SIZE):
             if calls := await asyncio.to_thread(self._read, paths[start : start + BATCH_SIZE]):
                 await self._deliver(calls)

@@ -42,3 +42,17 @@ def test_settles_that_come_together_are_sent_together_and_each_is_on_disk_first(
     assert sorted(int(request_id) for batch in batches for request_id in batch) == list(range(20))
     assert len(batches) < 20
     assert not list(tmp_path.glob("*.json"))
+
+
+def test_a_settle_that_is_under_way_is_not_resent(tmp_path):
+    sent = []
+
+    async def resend_meanwhile(calls):
+        sent.extend(calls)
+        if len(sent) == 1:
+            await spool.resend()
+        return [{"status": 200}]
+
+    spool = Spool(tmp_path, resend_meanwhile)
+    asyncio.run(spool.settle({"request_id": "one"}))
+    assert sent == [{"request_id": "one"}]

@@ -83,7 +83,7 @@ def test_a_key_with_a_line_is_served_by_that_lines_deployments_at_its_price(alic
         alice.ask(protocol, "claude")
 
 
-@pytest.mark.parametrize(("prompt", "status"), [("fail", 500), ("locked", 502)])
+@pytest.mark.parametrize(("prompt", "status"), [("fail", 500), ("locked", 502), ("spent", 429)])
 def test_an_upstreams_own_trouble_is_not_told_to_the_customer(alice, prompt, status):
     response = alice.post("/v1/chat/completions", model="gpt", messages=[{"role": "user", "content": prompt}])
     assert refusal(response) == (status, "upstream_error")
@@ -218,6 +218,10 @@ def test_a_client_cannot_choose_the_id_that_its_bill_is_known_by(alice, protocol
     responses = [alice.ask(protocol, extra_headers=headers) for _ in range(2)]
     assert len({"mine", *(alice.receipt(response)["request_id"] for response in responses)}) == 3
     assert alice.balance == "0.978200"
+
+
+def test_the_upstreams_request_id_is_kept_with_the_call(alice):
+    assert alice.receipt(alice.ask())["upstream_id"] == "the-vendors-id"
 
 
 def test_both_clients_show_the_request_id(alice):

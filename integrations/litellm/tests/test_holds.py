@@ -14,8 +14,7 @@ import metering
 def test_zhangfang_is_asked_once_before_a_call_and_told_once_after_it(alice, link):
     alice.receipt(alice.ask(max_tokens=1000))
     routes = [route for route, body in link.requests if alice.key in body or alice.id in body]
-    assert routes[:2] == ["/authorize", "/settle/batch"]
-    assert routes.count("/authorize") == 1
+    assert routes == ["/authorize", "/settle/batch"]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def test_a_waiting_settle_outlives_a_killed_proxy_and_a_full_hold_needs_the_whol
     link.fault = None
     assert alice.balance == "1.000000"
 
-    proxy.start(ZHANGFANG_HOLD="full")
+    proxy.start(ZHANGFANG_HOLD="full", ZHANGFANG_HOLD_OUTPUT_TOKENS="1000")
     eventually(lambda: not path.exists())
     assert alice.balance == "0.989100"
 
@@ -24,6 +24,10 @@ def test_a_waiting_settle_outlives_a_killed_proxy_and_a_full_hold_needs_the_whol
         alice.ask(max_tokens=200_000)
     assert refusal.value.status_code == 402
     assert alice.receipt(alice.ask(max_tokens=100_000))["balance"] == "0.978200"
+
+    upstream.resume.clear()
+    alice.ask(prompt="pause", stream=True)
+    assert alice.available == "0.970190"
 
 
 def test_a_stream_is_billed_through_a_shutdown_and_holds_can_be_switched_off(alice, proxy, upstream):

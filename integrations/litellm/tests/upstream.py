@@ -3,6 +3,7 @@
 Words in the prompt say how it behaves:
 fail     answers 500
 locked   answers 401, as to a wrong key
+spent    answers 429, as when a quota is used up
 busy     serves at the default tier, whichever was asked for
 silent   reports no usage
 break    drops the connection halfway through a stream
@@ -185,6 +186,8 @@ class Handler(BaseHTTPRequestHandler):
                 self.answer(500, {"error": {"type": "api_error", "message": "The vendor is out of order."}})
             elif "locked" in prompt:
                 self.answer(401, {"error": {"type": "authentication_error", "message": "The vendor wants a key."}})
+            elif "spent" in prompt:
+                self.answer(429, {"error": {"type": "insufficient_quota", "message": "Pay the vendor."}})
             elif reply is SOUND:
                 self.begin(200, "audio/mpeg")
                 self.write(SOUND)

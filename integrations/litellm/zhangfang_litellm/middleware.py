@@ -133,7 +133,8 @@ class Relay:
             return self._call.refusal
         if self._status in (401, 402, 403) and self._call.deployment:  # about the site's key, not the customer's
             return upstream_failed()
-        return upstream_failed(self._status) if self._status >= 500 else None
+        # A 429 may list the deployments that are cooling down, or say that the site's own quota is spent.
+        return upstream_failed(self._status) if self._status >= 500 or self._status == 429 else None
 
     async def _send_start(self) -> None:
         await self._send({"type": "http.response.start", "status": self._status, "headers": self._headers})
