@@ -97,6 +97,7 @@ class Transcription(Request):
         sound = self.fields.get("file")
         if not isinstance(sound, Upload):
             raise invalid("Send one sound file, as multipart/form-data.", "file")
+        self.stream = False  # Whisper ignores it, so only the reply's type tells a stream from subtitles
         seconds = math.ceil(_duration(sound.content)) or 1
         self.units["seconds"] = seconds
         self.counters["input_audio"] = seconds * HEARD_TOKENS_PER_SECOND

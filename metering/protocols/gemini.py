@@ -55,10 +55,10 @@ class GeminiReply(Reply):
         return True
 
     def frame(self, event: bytes, data: bytes) -> bytes:
+        if not data:  # Google's clients fail on a comment such as new-api's ping, and skip a blank line
+            return b"\n"
         if not self.as_array:
             return super().frame(event, data)
-        if not data:
-            return b""
         separator = b",\n" if self._array_is_open else b"["
         self._array_is_open = True
         return separator + data.strip()

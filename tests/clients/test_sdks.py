@@ -103,6 +103,14 @@ def test_a_transcription_is_billed_by_its_usage_or_else_by_its_file(alice):
     assert sorted(alice.bills()) == [("0.030000", "estimated"), ("0.040000",), ("0.040000",)]
 
 
+def test_subtitles_that_ignore_the_wish_for_a_stream_come_whole_and_are_billed(alice):
+    transcribe = alice.openai().audio.transcriptions.with_streaming_response.create
+    model = alice.model("listener", prices={"seconds": "0.01"})
+    with transcribe(model=model, file=three_seconds_of_silence(), response_format="srt", stream=True) as response:
+        subtitles = response.text()
+    assert (alice.bills(), subtitles.endswith(f"{TEXT}\n")) == ([("0.030000", "estimated")], True)
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_video_is_made_polled_and_fetched_for_one_bill(alice):
     videos, model = alice.openai().videos, alice.model("film", prices={"seconds": "0.5"})
