@@ -1,9 +1,12 @@
 """Kills a real `serve` amid the meter's streams, and checks the books against what the upstream served."""
 
+import re
 import signal
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+import httpx
 import psutil
 import pytest
 
@@ -14,7 +17,6 @@ from upstreams.unfinished import HOLD_SECONDS
 from zhangfang.runtime.data_dir import DataDir
 
 FUNDS, PRICE = 100, Decimal("0.0124")
-LIST_FOR_REVIEW = "from upstreams.unfinished import *; print(*awaiting_review().values_list('pk', flat=True))"
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +28,21 @@ def site(tmp_path_factory):
         site.run("audit")
 
 
+@pytest.fixture(scope="module")
+def admin(site):
+    with httpx.Client(base_url=site.url, headers={"Connection": "close"}, timeout=30, trust_env=False) as admin:
+        login = {"username": "admin", "password": site.printed("Admin password")}
+        token = admin.get("/admin/login/").cookies["csrftoken"]
+        assert admin.post("/admin/login/", data=login | {"csrfmiddlewaretoken": token}).is_redirect
+        yield admin
+
+
 class Trial:
     """One customer's streams, of which the slow ones are half done when the `amid_streams` block begins."""
 
-    def __init__(self, site, upstream, account):
-        self.site, self.upstream, self.account = site, upstream, account
+    def __init__(self, site, admin, upstream):
+        self.site, self.admin, self.upstream = site, admin, upstream
+        self.account = account = f"customer-{upstream.server_port}"
         self.channel = site.api("POST", "/channels", name=account, url=upstream.url, models=["*"])
         site.api("POST", "/accounts", id=account)
         site.api("POST", "/topups", reference=account, account=account, amount=str(FUNDS))
@@ -48,6 +60,7 @@ class Trial:
                     lambda: sum(name in begun for name in upstream.stopped) == SLOW_CALLERS, "they are half done"
                 )
                 yield set(upstream.stopped)
+                self._fault_ended_at = datetime.now(UTC)
             finally:
                 upstream.gate.set()
             self._see_traffic()
@@ -95,11 +108,13 @@ class Trial:
 
     def _for_review(self):
         """It moves the clock on, where an operator would wait for the holds to run out."""
+        lifetime = timedelta(seconds=HOLD_SECONDS)
         with self.site.connect() as link:
-            link.execute("UPDATE wallets_hold SET expires_at = expires_at - %s * interval '1 s'", [HOLD_SECONDS])
-            listed = set(self.site.run("shell", "--no-imports", "-c", LIST_FOR_REVIEW).split())
-            link.execute("DELETE FROM wallets_hold")
-        return listed
+            later = "SELECT FROM wallets_hold WHERE expires_at > %s", [self._fault_ended_at + lifetime]
+            eventually(lambda: not link.execute(*later).rowcount, "the calls made since the fault are settled")
+            link.execute("UPDATE wallets_hold SET expires_at = expires_at - %s", [lifetime])
+        page = self.admin.get("/admin/upstreams/unfinishedcall/", params={"call__account": self.account})
+        return set(re.findall(r"\b[0-9a-f]{32}\b", page.raise_for_status().text))
 
     def _spooled(self):
         return {path.name for path in (self.site.directory / "data/spool").glob("*.json")}
@@ -110,9 +125,9 @@ class Trial:
 
 
 @pytest.fixture
-def trial(site):
+def trial(site, admin):
     with Upstream() as upstream:
-        trial = Trial(site, upstream, f"customer-{upstream.server_port}")
+        trial = Trial(site, admin, upstream)
         yield trial
         site.api("PATCH", f"/channels/{trial.channel['id']}", paused=True)
 

@@ -29,6 +29,7 @@ def run(options: Namespace, parts: set[str]) -> None:
         raise SetupError(f"Set {' and '.join(absent)}: processes that run apart must all share the same values.")
     data = DataDir.from_environment()
     data.create()
+    os.environ["ZHANGFANG_DATA_DIR"] = str(data.root)  # The processes run in another working directory.
     with ExitStack() as stack:
         if "beat" in parts:
             try:
