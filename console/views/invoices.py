@@ -28,8 +28,8 @@ class RequestForm(Form):
 class TitleForm(Form):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        for_special = _("Needed only for a special VAT invoice.")
-        help_texts = {
+        for_special: Any = _("Needed only for a special VAT invoice.")
+        help_texts: dict[str, Any] = {
             "name": _("The full registered name, or the person's own."),
             "tax_number": _("The 18 characters of the unified social credit code."),
         }
