@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple, Protocol
 
 from django.db import IntegrityError, transaction
@@ -96,7 +96,8 @@ def revoke_token(token: Token, actor: str) -> None:
 def create_key(account: Account, actor: str, **fields: Any) -> tuple[ApiKey, str]:
     """A new key and its secret, which cannot be had again."""
     require_open(account)
-    _check_expiry(fields.get("expires_at"))
+    if fields.get("expires_at") and fields["expires_at"] <= timezone.now():
+        raise Invalid(_("The expiry must be in the future."), "expires_at")
     secret = KEY_PREFIX + secrets.token_hex(24)
     [key] = create_keys([NewKey(account.pk, secret, fields)], actor)
     return key, secret
@@ -122,8 +123,10 @@ def create_keys(new: Sequence[NewKey], actor: str) -> list[ApiKey]:
 
 @transaction.atomic
 def update_key(key: ApiKey, actor: str, **changes: Any) -> None:
-    if changes.get("expires_at") != key.expires_at:
-        _check_expiry(changes.get("expires_at"))
+    # A moment ago is a way to stop the key now. A time before it existed can only be a mistake.
+    expires_at = changes.get("expires_at")
+    if expires_at and expires_at != key.expires_at and expires_at < key.created_at - timedelta(days=1):
+        raise Invalid(_("The expiry is before the key was made."), "expires_at")
     events.save_changes(key, checked_limits(changes), "key.changed", actor, {"key": str(key)}, account=key.account_id)
 
 
@@ -144,8 +147,3 @@ def checked_limits(fields: dict[str, Any]) -> dict[str, Any]:
     if "addresses" in fields:
         fields["addresses"] = checked_networks(fields["addresses"])
     return fields
-
-
-def _check_expiry(expires_at: datetime | None) -> None:
-    if expires_at and expires_at <= timezone.now():
-        raise Invalid(_("The expiry must be in the future."), "expires_at")

@@ -9,12 +9,14 @@ from common.errors import Conflict, UnknownAccount
 PAST = {"expires_at": "2020-01-01T00:00:00Z"}
 
 
-def test_a_key_cannot_be_given_an_expiry_in_the_past(site):
+def test_a_key_cannot_expire_before_it_was_made(site):
     key = site.key(site.account("alice"))
     for method, path in ("POST", "/accounts/alice/keys"), ("PATCH", f"/keys/{key['id']}"):
         answer = site.send(method, path, {"name": "old"} | PAST)
         assert (answer.status_code, answer.json()["error"]["param"]) == (400, "expires_at")
     assert list(ApiKey.objects.values_list("expires_at", flat=True)) == [None]
+    site.ok("PATCH", f"/keys/{key['id']}", {"expires_at": key["created_at"]})
+    assert site.send("GET", "/me", token=key["key"]).status_code == 401
 
 
 def test_an_expired_key_admits_nothing_but_settles_its_calls_and_can_be_renamed(site):
