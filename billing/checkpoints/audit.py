@@ -65,4 +65,18 @@ CHECKS = {
             SELECT heading, CASE wallet_id WHEN {SITE} THEN micro ELSE -micro END AS micro FROM ({_LAST}) counted
         ) parts GROUP BY 1 HAVING sum(micro) <> 0
     """,
+    "The books' cost and overdraw are those of the calls as they stand": f"""
+        WITH standing AS (
+            SELECT sum(coalesce(latest.cost_micro, call.cost_micro)) AS cost, sum(coalesce(
+                latest.due_micro - latest.paid_team_micro - latest.paid_personal_micro - latest.refunded_micro,
+                call.due_micro - call.paid_team_micro - call.paid_personal_micro
+            )) AS overdraw FROM billing_call call LEFT JOIN (
+                SELECT DISTINCT ON (call_id) * FROM billing_amendment ORDER BY call_id, number DESC
+            ) latest ON call_id = call.id
+        )
+        SELECT heading, sum(micro) AS surplus_micro FROM (
+            SELECT heading, micro FROM ({_NOW}) books WHERE heading IN ('cost', 'overdraw')
+            UNION ALL SELECT 'cost', -cost FROM standing UNION ALL SELECT 'overdraw', -overdraw FROM standing
+        ) parts GROUP BY 1 HAVING sum(micro) <> 0
+    """,
 }

@@ -105,7 +105,7 @@ def test_a_busy_wallet_has_one_checkpoint_a_day(site):
 
 @pytest.mark.parametrize(
     ("whose", "heading", "broken"),
-    [("<>", "cost", [0, 3]), ("=", "cash", [0, 3]), ("<>", "cash", [0, 1, 3]), ("<>", "rebates_earned", [0, 2, 3])],
+    [("<>", "cost", [0, 3, 4]), ("=", "cash", [0, 3]), ("<>", "cash", [0, 1, 3]), ("<>", "rebates_earned", [0, 2, 3])],
 )
 def test_the_audit_finds_a_wrong_checkpoint_and_a_rebuild_mends_it(site, whose, heading, broken):
     site.spend(site.account("ann", "1"))

@@ -197,7 +197,7 @@ def check_the_bills(site):
     assert total.pop("paid for this month's calls") == Decimal("21.000060")
     sides = {"cash": CASH, "credit": CREDIT}
     assert total == {(side, name): Decimal(amount) for side in sides for name, amount in sides[side].items()}
-    assert invoiceable(site, account="bob") == to_yuan(books_for(account="bob").call_revenue_micro) == 1
+    assert invoiceable(site, team="lab") == 4  # the whole fen of what it spent
 
 
 def reconcile_the_supplier(folder):

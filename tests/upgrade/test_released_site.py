@@ -44,6 +44,7 @@ def site(request, tmp_path_factory):
         # Asked before any test changes the site.
         site.replays = [ask(site, TOKENS["gateway"], "settle", old["call"]) for old in RELEASED["settles"]]
         site.reads = [ask(site, TOKENS[old["role"]], old["path"], old["body"]) for old in RELEASED["reads"]]
+        site.books = site.api("GET", "/books")
         yield site
         site.operator.close()
 
@@ -87,6 +88,13 @@ def test_every_settle_replays_with_its_first_answer(site):
 def test_everything_reads_as_it_did_and_the_replays_charged_nothing(site):
     pairs = zip(site.reads, RELEASED["reads"], strict=True)
     assert [each for new, old in pairs for each in differences(new, old["answer"], old["path"])] == []
+
+
+def test_the_books_have_each_old_row_under_its_heading(site):
+    cash = {name: Decimal(amount) for name, amount in site.books["cash"]["movements"].items()}
+    assert sum(cash.values()) == Decimal(site.books["cash"]["closing"])
+    assert (cash["codes"], cash["opening_balances"], cash["purchases"], cash["adjustments"]) == (5, 7, -3, -1.5)
+    assert site.books["topups_by_method"] == {"manual": "180.900000"}
 
 
 def test_staff_keep_each_right_that_they_had_and_gain_none_that_they_lacked(site):
@@ -158,5 +166,6 @@ def test_work_left_unfinished_is_finished_and_the_books_are_right(site):
     assert site.api("GET", "/calls/parked")["due"] == "1.600000"
     assert site.api("POST", "/release", request_id="in-flight")["released"]
     catch_up = "import billing.tasks as b, rebates.tasks as r; b.build_daily_totals(); r.pay_rebates()"
-    site.run("shell", "--command", catch_up)
+    count = "import billing.checkpoints.tasks as c; c.build_checkpoints()"
+    site.run("shell", "--command", f"{catch_up}; {count}")
     assert "The books are right" in site.run("audit")

@@ -7,16 +7,13 @@ import openpyxl
 import pytest
 from django.utils import timezone
 
-from accounts.models import Account
 from common.days import end_of, start_of
 from finance.books.journal import journal
 from finance.books.periods import books_for
 from ledger.models import Event
 from tests.backoffice.staff import Form, errors_of, links_of, staff, text_of
-from tests.conftest import without_triggers
 from tests.sales.payments.shop import paid
 from tests.site import fresh, pass_time
-from wallets.topups import top_up
 
 PAGE = "/admin/books/journalaccount/"
 YUAN = 1_000_000
@@ -96,15 +93,6 @@ def test_a_calls_cost_goes_to_the_wallet_that_paid_more_of_it(site):
     lab, own = books_for(team="lab"), books_for(account="ann")
     assert (lab.call_revenue_micro, lab.moved("cost")) == (4 * YUAN, 3 * YUAN)
     assert (own.call_revenue_micro, own.moved("cost")) == (4 * YUAN, 5 * YUAN)
-
-
-def test_a_code_that_the_first_release_booked_as_cash_is_no_money_in(site):
-    site.account("ann")
-    top_up(Account.objects.get(), YUAN, "old", "tests", via="code")
-    without_triggers("UPDATE ledger_transfer SET system_account = 'cash'")
-    period = books_for()
-    assert (period.cash.movements, period.money_in_micro) == ({"codes": YUAN}, 0)
-    without_triggers("DELETE FROM ledger_transfer; UPDATE ledger_wallet SET balance_micro = 0")  # no code matches it
 
 
 @pytest.mark.parametrize(
