@@ -17,7 +17,7 @@ from gateway.meter.free import FreeRoutes, counting_route
 from gateway.meter.videos import POLL_PATH, VideoCall, Videos
 from metering import Refused, find_route
 from metering.protocols.video import Video
-from metering.routes import closed_route
+from metering.routes import BILLED, closed_route
 from upstreams import admission, channels, videos
 from upstreams.models import Channel
 
@@ -46,7 +46,7 @@ class Meter:
 
     @staticmethod
     def serves(path: str) -> bool:
-        return path.startswith(PREFIXES) and not path.startswith(BALANCE_QUERIES)
+        return (path.startswith(PREFIXES) and not path.startswith(BALANCE_QUERIES)) or _lacks_its_version(path)
 
     def start(self) -> None:
         self._cashier.start()
@@ -96,7 +96,7 @@ class Meter:
         elif method == "GET" and (asked := POLL_PATH.fullmatch(exchange.path)):
             await self._videos.show(exchange, asked)
         else:
-            raise closed_route()
+            raise _no_such_route(exchange.path)
 
     async def _check_for_channels(self) -> None:
         if not await self._errands.run(Channel.objects.exists):
@@ -115,6 +115,19 @@ class Meter:
         if _is_stale(self._alerted_at.get(channel_name, NEVER)):
             self._alerted_at[channel_name] = time.monotonic()
             self._errands.spawn(self._errands.run(channels.report_refusal, channel_name, status, message))
+
+
+def _lacks_its_version(path: str) -> bool:
+    return f"/v1{path}" in BILLED
+
+
+def _no_such_route(path: str) -> Refused:
+    """Clients differ in whether they add /v1 to a base URL, so customers often get it wrong."""
+    if _lacks_its_version(path):
+        return Refused(404, "not_found", "Add /v1 to the end of this client's base URL.")
+    if find_route("/" + path.split("/", 2)[2]):
+        return Refused(404, "not_found", "Take the last part off this client's base URL: it adds the version itself.")
+    return closed_route()
 
 
 def _is_stale(learnt_at: float) -> bool:

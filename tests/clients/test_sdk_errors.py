@@ -74,6 +74,15 @@ def test_new_apis_refusals_pass_only_if_they_are_about_the_request(alice, call):
     assert alice.bills() == []
 
 
+def test_a_base_url_with_a_version_too_few_or_too_many_says_so(alice):
+    with pytest.raises(openai.NotFoundError, match="Add /v1"):
+        alice.openai().with_options(base_url=alice.site.url).chat.completions.create(model="card", messages=HELLO)
+    doubled = alice.anthropic().with_options(base_url=f"{alice.site.url}/v1")
+    with pytest.raises(anthropic.NotFoundError, match="adds the version itself"):
+        doubled.messages.create(model="card", messages=HELLO, max_tokens=100)
+    assert alice.vendor.seen == []
+
+
 @pytest.mark.parametrize(
     ("call", "events", "expected"),
     [
