@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from django.apps import apps
 from django.db import connection
+from django.utils import translation
 from hypothesis import HealthCheck, settings
 
 from tests.site import Site
@@ -58,6 +59,13 @@ def without_triggers(sql):
     """What only a superuser could do: change rows behind the guards' back."""
     with connection.cursor() as cursor:
         cursor.execute(f"SET LOCAL session_replication_role = replica; {sql}")
+
+
+@pytest.fixture(autouse=True)
+def in_english():
+    """Django's test client leaves the language of its last request active in the thread."""
+    yield
+    translation.deactivate()
 
 
 @pytest.fixture
