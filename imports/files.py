@@ -70,7 +70,9 @@ def _codec_of(name: str, stream: IO[bytes]) -> str:
         sample = sample.rpartition(b"\n")[0]  # so as not to end inside a character
     stream.seek(0)
     # Tables are full of symbols, so no reading is dismissed for looking unlike prose.
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_CODECS, threshold=math.inf).best()
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_CODECS, threshold=math.inf)
+    # Nearly all UTF-8 is valid GBK too, and a short text may even look better so. The reverse is very rare.
+    match = next((each for each in matches if each.encoding == "utf_8" and b"\0" not in sample), matches.best())
     if match is None:
         raise not_text(name)
     return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
