@@ -1,13 +1,12 @@
 """CSV files, for the API and the pages alike. A customer's leaves out all that would give the upstream cost away."""
 
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from typing import Any
 
 from django.db.models import QuerySet
 
+from billing.call_export import UNIT_COLUMNS, call_columns, call_pieces, unit_cells
 from billing.models import Call
-from billing.receipts import logged_call
 from billing.reports import AMOUNTS, report_row
 from billing.visibility import visible
 from common import json, keyset
@@ -15,49 +14,11 @@ from common.export import CsvResponse, csv_response
 from ledger.models import Event
 from ledger.money import to_yuan
 from ledger.statements import Statement
-from pricing.units import LABELS, TOOL_PREFIX, Counters
-
-_CALL_TEXTS = (
-    "request_id",
-    "trace_id",
-    "occurred_at",
-    "account",
-    "team",
-    "key_id",
-    "model",
-    "channel",
-    "multiplier_source",
-)
-_CALL_NUMBERS = ("multiplier", "discount", "cost", "due", "charged", "overdraw", "refunded", "rebate")
-_CALL_DETAILS = ("line", "upstream_id")
-_UNITS = (*LABELS, "tools")
 
 
 def calls_csv(calls: QuerySet[Call], *, for_customer: bool) -> CsvResponse:
-    texts, numbers, details = (
-        visible(names, for_customer=for_customer) for names in (_CALL_TEXTS, _CALL_NUMBERS, _CALL_DETAILS)
-    )
-
-    def row(call: Call) -> list[Any]:
-        logged = logged_call(call, for_customer=for_customer)
-        lines = (
-            f"{x.category}: {x.quantity} at {x.unit_price} x {x.time_multiplier} = {x.amount}" for x in logged.lines
-        )
-        return [
-            *(getattr(logged, name) for name in texts),
-            *(Decimal(getattr(logged, name)) for name in numbers),
-            *map(Decimal, (logged.paid.team, logged.paid.personal, logged.paid_credit)),
-            *_quantities(logged.counters),
-            " ".join(logged.flags),
-            "; ".join(lines),
-            "; ".join(f"{name}={value}" for name, value in logged.options.items()),
-            "; ".join(logged.unpriced),
-            *(getattr(logged, name) for name in details),
-        ]
-
-    paid = ["paid_team", "paid_personal", "paid_credit"]
-    header = [*texts, *numbers, *paid, *_UNITS, "flags", "lines", "options", "unpriced", *details]
-    return csv_response("calls.csv", header, map(row, keyset.stream(calls)))
+    header = call_columns(for_customer=for_customer)
+    return CsvResponse("calls.csv", header, call_pieces(calls, for_customer=for_customer))
 
 
 def report_csv(sums: QuerySet[Any, Any], group_by: Sequence[str], currency: str, *, for_customer: bool) -> CsvResponse:
@@ -66,9 +27,9 @@ def report_csv(sums: QuerySet[Any, Any], group_by: Sequence[str], currency: str,
     def rows() -> Iterator[list[Any]]:
         for each in keyset.stream(sums):
             row = report_row(each, for_customer=for_customer)
-            yield [*(row[name] for name in columns), currency, *_quantities(row["counters"])]
+            yield [*(row[name] for name in columns), currency, *unit_cells(row["counters"])]
 
-    return csv_response("daily-totals.csv", [*columns, "currency", *_UNITS], rows())
+    return csv_response("daily-totals.csv", [*columns, "currency", *UNIT_COLUMNS], rows())
 
 
 def statement_csv(statement: Statement, *, for_customer: bool) -> CsvResponse:
@@ -116,11 +77,3 @@ def events_csv(events: QuerySet[Event]) -> CsvResponse:
         ]
 
     return csv_response("events.csv", [*texts, *amounts, "detail"], map(row, keyset.stream(events.order_by("-id"))))
-
-
-def _quantities(counters: Counters) -> list[Any]:
-    """A cell for each unit of the table, and one for all hosted tools."""
-    tools = (
-        f"{name.removeprefix(TOOL_PREFIX)}: {quantity}" for name, quantity in counters.items() if name not in LABELS
-    )
-    return [*(counters.get(name, 0) for name in LABELS), "; ".join(tools)]

@@ -17,7 +17,7 @@ from common.decimals import EXACT
 from ledger.money import format_yuan, plain
 from pricing.definition import Definition
 from pricing.models import Deal
-from pricing.quote import MultiplierSource, Quote, Terms, bill
+from pricing.quote import Line, MultiplierSource, Quote, Terms, bill
 
 _NOT_FOR_CUSTOMERS = set(LoggedCall.__struct_fields__) - visibility.CUSTOMERS_SEE
 
@@ -141,5 +141,9 @@ def logged_call(call: Call, *, for_customer: bool) -> LoggedCall:
         for name in _NOT_FOR_CUSTOMERS:
             setattr(logged, name, UNSET)
         for line in logged.lines:
-            line.unit_price = plain(EXACT.multiply(Decimal(line.unit_price), settled.quote.terms.factor))
+            line.unit_price = selling_price(line, settled.quote.terms)
     return logged
+
+
+def selling_price(line: Line, terms: Terms) -> str:
+    return plain(EXACT.multiply(Decimal(line.unit_price), terms.factor))

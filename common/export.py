@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
-from itertools import chain
 from pathlib import PurePath
 from typing import Any, TypeVar
 
@@ -23,12 +22,14 @@ BYTE_ORDER_MARK = "\ufeff"  # without it Excel reads Chinese in the machine's le
 
 # Text that a spreadsheet would run as a formula, or take for a number and lose digits of.
 _NOT_KEPT_AS_TEXT = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]|(0\d+|\d{12,}|\d+[eE]\d+)$")
+_ROW_END = csv.excel.lineterminator
+_QUOTED_FOR = frozenset(',"\r\n')
 
 
 class CsvResponse(StreamingHttpResponse):
-    def __init__(self, filename: str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    def __init__(self, filename: str, header: Sequence[str], pieces: Iterable[str]) -> None:
         self.filename, self.header = PurePath(filename), list(header)
-        super().__init__(_chunks(chain([self.header], rows)), content_type="text/csv; charset=utf-8")
+        super().__init__(_file(self.header, pieces), content_type="text/csv; charset=utf-8")
         self.name_file(filename)
 
     def name_file(self, filename: str) -> None:
@@ -37,7 +38,7 @@ class CsvResponse(StreamingHttpResponse):
 
 def csv_response(filename: str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> CsvResponse:
     """Stream `rows`. Give amounts as Decimal: a str is always kept as text."""
-    return CsvResponse(filename, header, rows)
+    return CsvResponse(filename, header, _pieces(rows))
 
 
 def for_people(
@@ -57,21 +58,48 @@ def for_people(
     return response
 
 
-def _chunks(rows: Iterable[Iterable[Any]]) -> Iterator[str]:
-    zone = timezone.get_default_timezone()
+def text_cells(texts: Sequence[str | None]) -> Sequence[str]:
+    """A column of text as it stands in the file. Nearly all text stands as it is, so this looks for the rest."""
+    distinct: set[Any] = set(texts)
+    distinct.discard(None)
+    special = set(filter(_NOT_KEPT_AS_TEXT.match, distinct))
+    all_text = "".join(distinct)
+    for character in _QUOTED_FOR:
+        if character in all_text:
+            special.update(text for text in distinct if character in text)
+    written: dict[Any, Any] = {None: ""} | {text: written_cell(text) for text in special}
+    return list(map(written.get, texts, texts))
 
-    def cell(value: Any) -> Any:
-        if isinstance(value, str):
-            return f"'{value}" if _NOT_KEPT_AS_TEXT.match(value) else value
-        if isinstance(value, datetime):
-            return value.astimezone(zone).replace(tzinfo=None).isoformat(" ", "seconds")
-        return value
 
+def written_cell(value: Any) -> str:
+    """One value as it stands in the file."""
+    text = str(_cell(value))
+    return next(_pieces([[value]])).removesuffix(_ROW_END) if _QUOTED_FOR.intersection(text) else text
+
+
+def rows_of(columns: Iterable[Iterable[str]]) -> str:
+    """A piece of a CsvResponse, from columns of cells as they stand in the file."""
+    return _ROW_END.join(map(",".join, zip(*columns, strict=True))) + _ROW_END
+
+
+def _file(header: Sequence[str], pieces: Iterable[str]) -> Iterator[str]:
+    yield BYTE_ORDER_MARK + "".join(_pieces([header]))
+    yield from pieces
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return f"'{value}" if _NOT_KEPT_AS_TEXT.match(value) else value
+    if isinstance(value, datetime):
+        return value.astimezone(timezone.get_default_timezone()).replace(tzinfo=None).isoformat(" ", "seconds")
+    return value
+
+
+def _pieces(rows: Iterable[Iterable[Any]]) -> Iterator[str]:
     buffer = io.StringIO()
-    buffer.write(BYTE_ORDER_MARK)
     writer = csv.writer(buffer)
     for row in rows:
-        writer.writerow(map(cell, row))
+        writer.writerow(map(_cell, row))
         if buffer.tell() >= CHUNK_CHARACTERS:
             yield buffer.getvalue()
             buffer.seek(0)

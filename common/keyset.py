@@ -1,10 +1,11 @@
 """Reading a long list in pieces, each found through an index however deep into the list it lies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from django.core import signing
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from common.errors import Invalid
 
@@ -30,6 +31,18 @@ def stream(rows: QuerySet[Any, Any]) -> Iterator[Any]:
         found, cursor = page(rows, cursor, CHUNK_ROWS)
         yield from found
         if not cursor:
+            return
+
+
+def stream_columns(rows: QuerySet[Any, Any], columns: Mapping[str, Any], size: int) -> Iterator[dict[str, list[Any]]]:
+    """Like `stream`, for very many rows: `size` at a time, as a list of values for each field or expression."""
+    order = [Cast(str(field).lstrip("-"), TextField()) for field in rows.query.order_by]
+    rest = rows
+    while found := list(rest.prefetch_related(None).values_list(*columns.values(), *order)[:size]):
+        is_last = len(found) < size
+        rest = _after(rows, found[-1][len(columns) :])
+        yield dict(zip(columns, map(list, zip(*found, strict=True)), strict=False))
+        if is_last:
             return
 
 
