@@ -113,6 +113,10 @@ def confirm_password(account: Account, password: str, address: str) -> None:
         raise Invalid(_("This is not your current password."), "current")
 
 
+def note_language(login: Login, language: str) -> None:
+    Login.objects.filter(pk=login.pk).exclude(language=language).update(language=language)
+
+
 def account_in_session(account_id: str, stamp: str) -> Account | None:
     """None once the session's stamp has been replaced."""
     return Account.objects.select_related("wallet", "team__wallet").filter(pk=account_id, login__stamp=stamp).first()

@@ -159,6 +159,7 @@ class ApiKey(Secret):
         db_index=False,
     )
     last_used_at = models.DateTimeField(_("last used"), null=True, editable=False)
+    may_buy_plans = models.BooleanField(_("may buy plans"), default=True, db_default=True)
     # Last, since from here on its name hides Django's module.
     models = ArrayField(CharField(), verbose_name=_("models"), blank=True, default=list, db_default=[])
 
@@ -181,6 +182,7 @@ class Login(models.Model):
     stamp = models.CharField(default=new_stamp)  # each session holds a copy, so a new one ends them all
     unconfirmed_email = models.EmailField(blank=True, db_default="")  # see accounts.emails
     awaits_gift = models.BooleanField(db_default=False)  # from sign-up until an address is first confirmed
+    language = models.CharField(blank=True, db_default="")  # of the last sign-in, for emails that no page asked for
 
     class Meta:
         db_table = "console_login"

@@ -10,5 +10,6 @@ NEW_KEYS_A_WINDOW = 30
 
 
 def create_key(account: Account, actor: str, **fields: Any) -> tuple[ApiKey, str]:
+    """It is likely to be pasted into some other program, so it buys no plan unless its owner says so."""
     attempts.count(f"keys {account.pk}", NEW_KEYS_A_WINDOW)
-    return tokens.create_key(account, actor, **fields)
+    return tokens.create_key(account, actor, **{"may_buy_plans": False} | fields)

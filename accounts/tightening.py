@@ -34,4 +34,6 @@ def _is_no_looser(key: ApiKey, name: str, value: Any) -> bool:
         return not key.models or (bool(value) and all(match_length(key.models, pattern) for pattern in value))
     if name == "addresses":
         return not key.addresses or (bool(value) and set(value) <= set(key.addresses))
+    if name == "may_buy_plans":
+        return not value
     return name == "name"

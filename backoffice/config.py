@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.urls import reverse_lazy
 from django.utils.translation import gettext_lazy as _
 
 _TEAL = "f0fdfa ccfbf1 99f6e4 5eead4 2dd4bf 14b8a6 0d9488 0f766e 115e59 134e4a 042f2e"
@@ -18,5 +19,11 @@ UNFOLD: dict[str, Any] = {
     "STYLES": ["/static/backoffice/admin.css"],
     "SCRIPTS": ["/static/backoffice/admin.js"],
     "DASHBOARD_CALLBACK": "backoffice.home.dashboard.dashboard",
+    "ACCOUNT": {
+        "navigation": [
+            {"title": _("Change password"), "link": reverse_lazy("admin:password_change")},
+            {"title": _("Second factor"), "link": reverse_lazy("second_factor:own")},
+        ]
+    },
     "SIDEBAR": {"navigation": "backoffice.navigation.sidebar"},
 }

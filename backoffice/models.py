@@ -32,3 +32,13 @@ class ReadyMadeGroup(models.Model):
 
     class Meta:
         default_permissions = ()
+
+
+class RecoveryCode(models.Model):
+    """The hash of a code that stands in for the authenticator once. Using it deletes it."""
+
+    device = models.ForeignKey("otp_totp.TOTPDevice", models.CASCADE, related_name="+")
+    digest = models.CharField()
+
+    class Meta:
+        default_permissions = ()

@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from django.middleware.csrf import rotate_token
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.translation import get_language
 from django.views.decorators.cache import never_cache
 
 from accounts import logins
@@ -30,6 +31,7 @@ def start_session(request: HttpRequest, login: Login, *, by_link: bool = False) 
     request.session[SESSION_KEY] = [login.pk, login.stamp]
     request.session[LINK_USED_AT] = timezone.now().isoformat() if by_link else None
     rotate_token(request)
+    logins.note_language(login, get_language())
 
 
 def must_give_password(request: HttpRequest, account: Account) -> bool:

@@ -17,8 +17,8 @@ from accounts.owners import find_owner
 from billing.balances import Standing
 from ledger.models import Event
 from ledger.money import plain, to_yuan
-from notices import letters, outbox, renewals
-from notices.models import Email, Purpose, recipient_for
+from notices import leaks, letters, outbox, renewals
+from notices.models import CAP_REACHED, SURGE, Email, Purpose, recipient_for
 from sales.purchases.renewals import FAILED as RENEWAL_FAILED
 
 PERMANENT_REFUSAL = 500  # SMTP's codes from here on
@@ -69,6 +69,8 @@ def _alert(email: Email) -> letters.Letter:
     email.save(update_fields=["recipient"])
     if not email.recipient:
         raise outbox.Undeliverable("The owner no longer has an email address.")
+    if event.type in (SURGE, CAP_REACHED):
+        return leaks.write(event)
     return renewals.write(event) if event.type == RENEWAL_FAILED else _low_balance(event, owner)
 
 

@@ -8,12 +8,13 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from accounts.models import Account, Owner
+from accounts.models import Account, ApiKey, Owner
 from common.models import loose_reference
 from ledger.models import OVERDRAW, Event, Wallet
 
 MAX_URL_LENGTH = 2000
 LOW_BALANCE, TOPUP, TEST = "wallet.low_balance", "wallet.topup", "webhook.test"
+SURGE, CAP_REACHED = "key.surge", "key.cap_reached"
 EVENT_TYPES = {
     LOW_BALANCE: _("Low balance"),
     OVERDRAW: _("Overdraw"),
@@ -22,6 +23,8 @@ EVENT_TYPES = {
     "wallet.payout": _("Payout"),
     "wallet.repayment": _("Repayment"),
     "channel.refused": _("The upstream refused the site"),
+    SURGE: _("Key spends far beyond its habit"),
+    CAP_REACHED: _("Key reached its cap"),
 }
 
 
@@ -50,6 +53,30 @@ def recipient_for(owner: Owner) -> str:
     """The address that hears about this wallet, or "" if there is none."""
     person = owner if isinstance(owner, Account) else getattr(owner, "owner", None)
     return person.email if person else ""
+
+
+class KeyHabit(models.Model):
+    """What notices.leaks last compared a key's spending with."""
+
+    key = models.OneToOneField(ApiKey, models.PROTECT, primary_key=True, related_name="+")
+    day = models.DateField()
+    habit_micro = models.BigIntegerField(null=True)  # None while the key is too new to have one
+    is_told = models.BooleanField()  # of a surge on that day
+
+    class Meta:
+        default_permissions = ()
+
+
+class ReachedCap(models.Model):
+    """The last cap that notices.leaks told of, for each key."""
+
+    key = models.OneToOneField(ApiKey, models.PROTECT, primary_key=True, related_name="+")
+    since = models.DateField(null=True)  # the period's first day; None for a lifetime cap
+    cap_micro = models.BigIntegerField()
+    spent_micro = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
 
 
 class State(models.TextChoices):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from celery import shared_task
 
 from common import db
-from notices import alerts, deliveries, feed, mail, outbox, renewals
+from notices import alerts, deliveries, feed, leaks, mail, outbox, renewals
 
 
 @shared_task
@@ -15,6 +15,13 @@ def find_notices() -> None:
             alerts.find_crossings()
             renewals.queue_emails()
             feed.collect()
+
+
+@shared_task
+def find_leaks() -> None:
+    with _alone("find leaks") as is_alone:
+        if is_alone:
+            leaks.find()
 
 
 @shared_task

@@ -18,6 +18,7 @@ SECONDS_BETWEEN_RUNS = {
     "wallets.tasks.lapse_expired_credits": 5,
     "rebates.tasks.pay_rebates": 5,
     "notices.tasks.find_notices": 5,
+    "notices.tasks.find_leaks": 15,
     "notices.tasks.send_notices": 2,
     "notices.tasks.forget_old_notices": 3600,
     "sales.purchases.tasks.renew_plans": 30,

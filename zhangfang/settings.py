@@ -42,6 +42,8 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "axes",
+    "django_otp",
+    "django_otp.plugins.otp_totp",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "ledger",
@@ -78,6 +80,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
+    "backoffice.second_factor.gate.Gate",
 ]
 ROOT_URLCONF = "zhangfang.urls"
 TEMPLATES = [
@@ -144,6 +147,7 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_CLIENT_IP_CALLABLE = "backoffice.staff.logins.login_address"
 AXES_LOCKOUT_TEMPLATE = "backoffice/locked_out.html"
 AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+OTP_TOTP_ISSUER = _public.hostname  # what an authenticator app lists a login under
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # the price editor, with every list of rules full
 
 REST_FRAMEWORK = {

@@ -17,6 +17,7 @@ urlpatterns = [
     path("", include("zhangfang.metrics")),
     path("", include("zhangfang.demo_vendor")),
     path("admin/search/", admin.site.admin_view(find), name="find"),  # in place of the theme's search
+    path("admin/second-factor/", include("backoffice.second_factor.pages")),
     path("admin/", admin.site.urls),
     path("i18n/", include("django.conf.urls.i18n")),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="openapi")),

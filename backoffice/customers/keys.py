@@ -63,6 +63,12 @@ class KeyForm(forms.Form):
         required=False,
         empty_label=pgettext_lazy("line", "None"),
     )
+    may_buy_plans = forms.BooleanField(
+        label=_("may buy plans"),
+        required=False,
+        initial=True,
+        help_text=_("With the account's cash, through the API. A key with a cap never may."),
+    )
 
 
 class AddKey(ActionPage):
@@ -115,6 +121,7 @@ class ApiKeyAdmin(ReadOnlyAdmin):
         Column(_("models"), lambda key: ", ".join(key.models) or _("Any"), "wrap"),
         Column(_("IP addresses"), lambda key: ", ".join(key.addresses) or _("Any"), "wrap"),
         "line",
+        "may_buy_plans",
         "created_at",
         "revoked_at",
     ]

@@ -22,6 +22,7 @@ from billing.reports import report
 from common.days import start_of
 from finance.invoices.models import InvoiceRequest, State
 from ledger.models import Event
+from notices.models import CAP_REACHED, SURGE
 from pricing.models import ExchangeRate, PriceVersion
 from sales.payments.models import Cause, Mismatch, Order, Outcome
 from upstreams.channels import CHANNEL_REFUSED
@@ -32,6 +33,7 @@ RECENT_DAYS = 7
 MOST_COUNTED = 1000
 NAMES_SHOWN = 3
 RATE_GOES_STALE = timedelta(days=7)
+REACHED_CAP_IS_NEWS = timedelta(days=1)
 TOTALS_ARE_LATE = timedelta(minutes=1)
 
 
@@ -52,6 +54,11 @@ def concerns(request: HttpRequest) -> Iterator[Concern]:
     yield from _counted(
         _("An upstream refuses the site's key or balance"), refusals, url_of(Event, type=CHANNEL_REFUSED)
     )
+    unreviewed = Event.objects.filter(reviewed_at=None)
+    surges = unreviewed.filter(type=SURGE)
+    capped = unreviewed.filter(type=CAP_REACHED, occurred_at__gte=now - REACHED_CAP_IS_NEWS)
+    yield from _counted(_("Keys that may have leaked"), surges, url_of(Event, type=SURGE))
+    yield from _counted(_("Keys that reached their cap in the last day"), capped, url_of(Event, type=CAP_REACHED))
     yield from _counted(_("Overdraws to review"), overdraws().filter(reviewed_at=None), url_of(Event, page="overdraws"))
     yield from _counted(_("Parked calls"), parked.waiting(), url_of(ParkedCall))
     yield from _counted(_("Unfinished calls"), awaiting_review(), url_of(UnfinishedCall))

@@ -44,9 +44,11 @@ EVENT_TYPES: dict[str, Any] = {
     "invoice.requested": _("Invoice asked for"),
     "invoice.title_changed": _("Invoice title changed"),
     "invoice.voided": _("Invoice voided"),
+    "key.cap_reached": _("Key reached its cap"),
     "key.changed": _("API key changed"),
     "key.created": _("API key created"),
     "key.revoked": _("API key revoked"),
+    "key.surge": _("Key spends far beyond its habit"),
     "line.changed": _("Line changed"),
     "login.link_created": _("Sign-in link made"),
     "login.password_set": _("Console password set"),
@@ -67,6 +69,12 @@ EVENT_TYPES: dict[str, Any] = {
     "site.changed": _("Site settings changed"),
     "site.logo_changed": _("Logo changed"),
     "staff.changed": _("Staff changed"),
+    "staff.recovery_code_used": _("Recovery code used"),
+    "staff.recovery_codes_renewed": _("New recovery codes made"),
+    "staff.second_factor_failed": _("Wrong second-factor code"),
+    "staff.second_factor_passed": _("Signed in with a second factor"),
+    "staff.second_factor_removed": _("Second factor removed"),
+    "staff.second_factor_set": _("Second factor set up"),
     "staff.unlocked": _("Login unlocked"),
     "team.changed": _("Team changed"),
     "team.created": _("Team created"),
@@ -134,9 +142,11 @@ DETAIL_NAMES: dict[str, Any] = {
     "groups": _("model groups"),
     "invoice": _("invoice request"),
     "invoice_number": _("invoice number"),
+    "habit": _("busiest recent day"),
     "is_active": _("may sign in"),
     "is_superuser": _("superuser"),
     "key": _("API key"),
+    "key_id": _("key's id"),
     "note": _("note"),
     "password_set": _("new password set"),
     "permissions_added": _("permissions given"),
@@ -163,4 +173,4 @@ DETAIL_VALUES = {(field.name, value): label for field in _FIELDS for value, labe
 DETAIL_VALUES |= {("kind", value): label for value, label in CreditKind.choices}
 DETAIL_VALUES |= {("journal_account", value): role.purpose for value, role in ROLES.items()}
 AMOUNTS = {field.name.removesuffix("_micro") for field in _FIELDS if field.name.endswith("_micro")}
-AMOUNTS |= {"balance", "collected", "cost_change", "credit", "each", "threshold"}
+AMOUNTS |= {"balance", "collected", "cost_change", "credit", "each", "habit", "threshold"}

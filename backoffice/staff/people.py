@@ -14,18 +14,21 @@ from django.db import connection, transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
+from django_otp.plugins.otp_totp import admin as otp_admin
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from backoffice.base import ActionPage, Column, ReadOnlyAdmin, url_of
+from backoffice.second_factor.devices import device_of
 from backoffice.staff.changes import FreshForm, changes_between, state_of
 from backoffice.staff.groups import labelled_permissions
 from backoffice.staff.logins import end_sessions
 from backoffice.staff.permissions import group_title, permission_titles
 from ledger import events
 
-admin.site.unregister([User, Group])  # importing auth_admin registered them
+# Importing their admins registered them. The device's would show its secret.
+admin.site.unregister([User, Group, otp_admin.TOTPDevice])
 
 
 class _ForSuperusers(ModelAdmin):
@@ -66,13 +69,17 @@ class StaffForm(FreshForm, UserChangeForm):
 @admin.register(User)
 class UserAdmin(_ForSuperusers, auth_admin.UserAdmin):
     form, add_form, change_password_form = StaffForm, UserCreationForm, AdminPasswordChangeForm
-    list_display = ["username", "is_active", "is_superuser", "last_login"]
+    list_display = ["username", "is_active", "is_superuser", "has_second_factor", "last_login"]
     list_filter = ()
     filter_horizontal = ()
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups"]})]
     fieldsets = [
         (None, {"fields": ["username", "password", "email", "is_active", "is_superuser", "groups", "opened_on"]})
     ]
+
+    @admin.display(description=_("Second factor"), boolean=True)
+    def has_second_factor(self, user: User) -> bool:
+        return device_of(user) is not None
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         # Nobody can lock themselves out, so one superuser always remains.

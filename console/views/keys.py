@@ -43,6 +43,11 @@ class KeyForm(CapForm):
         required=False,
         help_text=_("Blank: any address. A range is like 203.0.113.0/24."),
     )
+    may_buy_plans = forms.BooleanField(
+        label=_("This key may buy and renew plans"),
+        required=False,
+        help_text=_("With your cash, through the API. Calling models does not need it. A key with a cap never may."),
+    )
     field_for_param = {"expires_at": "last_day"}
 
     def __init__(self, *args: Any, **options: Any) -> None:
@@ -61,7 +66,7 @@ class KeyForm(CapForm):
 class NewKeyForm(KeyForm):
     """Short enough for one row. The key's own page has the rest."""
 
-    models = addresses = None  # type: ignore[assignment]
+    models = addresses = may_buy_plans = None  # type: ignore[assignment]
 
 
 @customer_page

@@ -74,7 +74,10 @@ class Purchases(ListView):
 
 def _buyer(view: View) -> Account:
     """The caller's account, if this key may spend its cash on plans."""
-    if ApiKey.objects.filter(pk=view.caller.key_id or 0, cap_micro__isnull=False).exists():
+    key = ApiKey.objects.get(pk=view.caller.key_id or 0)
+    if not key.may_buy_plans:
+        raise Forbidden("This key may not buy or renew plans. Its owner can allow that on its page in the console.")
+    if key.cap_micro is not None:
         raise Forbidden("A key with a spending cap cannot buy a plan. Use the console or a key without one.")
     return find_account(str(view.caller.account_id))
 

@@ -67,5 +67,5 @@ def test_a_login_through_the_proxy_is_secure_and_holds_on_every_machine(machines
         assert login.cookies and all(cookie.secure for cookie in login.cookies.jar)
 
         page = proxy.get(f"{second.url}/admin/", headers={"Cookie": f"sessionid={login.cookies['sessionid']}"})
-        assert page.status_code == 200
+        assert page.headers["Location"] == "/admin/second-factor/enrol/?next=/admin/"
         assert "max-age" in page.headers["Strict-Transport-Security"]
