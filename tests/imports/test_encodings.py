@@ -7,7 +7,7 @@ from imports.files import as_text
 
 @pytest.mark.parametrize(
     ("name", "codec"),
-    [(name, "utf-8") for name in ("josé", "Müller Café", "张三", "é")]
+    [(name, "utf-8") for name in ("josé", "éèêàçù", "ÉÈÀ ñøå", "张三")]
     + [("张三", codec) for codec in ("gbk", "utf-8-sig", "utf-16")]
     + [("alice", "utf-16-le")],
 )
