@@ -91,7 +91,7 @@ def test_each_route_admits_only_its_own_kinds_of_credential(site, routes):
         assert [site.send(method, path, {}, token=token).status_code for token in (None, "wrong")] == [401, 401], route
         for token, its_routes in allowed.items():
             status = site.send(method, path, {}, token=token).status_code
-            assert status in ((200, 400, 404) if route in its_routes else (403,)), route
+            assert status in ((200, 204, 400, 404) if route in its_routes else (403,)), route
 
 
 def customers_reads(document):
