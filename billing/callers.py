@@ -12,7 +12,8 @@ from billing.requests import QuoteRequest
 from common import db
 from common.errors import InvalidApiKey, UnknownAccount
 from pricing.allowances import allowance_at
-from pricing.pricebook import REVISION, Buyer, Priced, Vip, pricebook_at
+from pricing.buyers import Buyer, Vip
+from pricing.pricebook import REVISION, Priced, pricebook_at
 from wallets.payers import Allowance, Inviter, Key, Payer
 
 

@@ -13,7 +13,8 @@ from billing.models import Call, Correction
 from billing.receipts import terms_of
 from billing.rows import bill_columns
 from common.errors import Refusal
-from pricing.pricebook import Buyer, PriceBook, Priced
+from pricing.buyers import Buyer
+from pricing.pricebook import PriceBook, Priced
 from pricing.quote import FLAGS
 from pricing.usage import Usage
 from wallets.funds import Funds

@@ -11,7 +11,7 @@ from billing.models import HISTORY, AmendmentKind, Call
 from billing.repricing import cost_columns, price_again
 from common.errors import Refusal
 from ledger.books import Books
-from pricing.pricebook import Buyer
+from pricing.buyers import Buyer
 
 
 class Move(NamedTuple):

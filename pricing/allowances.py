@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from pricing.pricebook import PriceBook, Vip, vip_in_force
+from pricing.buyers import Vip, vip_in_force
+from pricing.pricebook import PriceBook
 from wallets.payers import Allowance
 
 

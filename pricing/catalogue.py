@@ -14,11 +14,12 @@ from common import db
 from common.decimals import EXACT
 from common.errors import NoExchangeRate
 from ledger.money import plain
+from pricing.buyers import Buyer, Vip, vip_in_force
 from pricing.definition import Definition, Segment, Tier, TimeMultipliers, TimePrices, Variant, second_of_week
 from pricing.definition.lengths import EVERY_LENGTH, Lengths
 from pricing.models import Alias, Deal, Membership, PricedModel, ServiceLine
 from pricing.options import ABSENT, tests_of
-from pricing.pricebook import Buyer, Offer, Vip, current_pricebook, vip_in_force
+from pricing.pricebook import Offer, current_pricebook
 from pricing.tariff import ONE, Tariff
 from pricing.units import reading_order
 from pricing.week import Windows, resulting_prices, windows_at

@@ -18,11 +18,12 @@ from accounts.models import Account
 from common import db
 from common.errors import NoExchangeRate
 from pricing import schedule
+from pricing.buyers import Buyer, Vip
 from pricing.definition import Definition
 from pricing.definition.lengths import Lengths
 from pricing.models import Deal, Membership, Plan, PriceVersion
 from pricing.options import Options, tests_of
-from pricing.pricebook import Buyer, Offer, Vip
+from pricing.pricebook import Offer
 from pricing.quote import Supply
 from pricing.tariff import ONE, Tariff
 from pricing.units import Counters

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from accounts.models import Account
 from common import db
+from pricing.buyers import Vip, vip_in_force
 from pricing.models import Plan
-from pricing.pricebook import Vip, vip_in_force
 
 
 class Stretch(NamedTuple):

@@ -1,58 +1,28 @@
 """Every price on the site, cached in each process for as long as the database's revision stays the same."""
 
-from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 
 import msgspec
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Site
 from common import db
 from common.decimals import EXACT
-from common.errors import NoExchangeRate, UnknownModel, Unpriced
+from common.errors import NoExchangeRate, Unpriced
 from pricing.billable import can_price
+from pricing.buyers import Buyer, Vip, vip_in_force
 from pricing.deal_index import DealIndex, IndexedDeal
 from pricing.definition import Definition
-from pricing.holidays import public_holidays
 from pricing.lines import unknown_line
-from pricing.models import ExchangeRate, Holiday, Plan, PriceVersion, ServiceLine, place_in_force
-from pricing.names import ModelNames
+from pricing.models import Plan, ServiceLine
 from pricing.options import normalise
+from pricing.price_list import Listing, PriceList
 from pricing.quote import MultiplierSource, Quote, Supply, Terms, quote
 from pricing.tariff import ONE, Tariff
 from pricing.usage import Usage, read_units
-
-
-class Vip(msgspec.Struct, gc=False):
-    """A membership of a plan."""
-
-    id: int
-    plan_id: int
-    starts_at: datetime
-    ends_at: datetime | None
-
-
-class Buyer(msgspec.Struct, gc=False):
-    """Who is charged. `Buyer()` is a visitor, who sees the prices that anyone gets."""
-
-    account: str | None = None
-    team: str | None = None
-    discount: Decimal = ONE
-    memberships: list[Vip] | None = None
-
-
-class Listing(msgspec.Struct, gc=False):
-    """A model at one instant. `tariff` is its list prices, whatever deal the buyer has."""
-
-    model_id: int
-    name: str
-    tariff: Tariff
-    usd_cny: Decimal | None  # the rate in the prices that it is sold at
-    local_time: datetime
 
 
 class Offer(msgspec.Struct, gc=False):
@@ -84,23 +54,15 @@ class _Revision(msgspec.Struct):
 REVISION = db.Select("SELECT value FROM pricing_revision", [], msgspec.json.Decoder(list[_Revision]).decode)
 
 
-def vip_in_force(memberships: Iterable[Vip], at: datetime) -> Vip | None:
-    live = [vip for vip in memberships if vip.starts_at <= at and (vip.ends_at is None or at < vip.ends_at)]
-    return max(live, key=lambda vip: (vip.starts_at, vip.id), default=None)
+class PriceBook(PriceList):
+    """The list prices, and the plans, lines and deals that make them one buyer's."""
 
-
-class PriceBook:
     def __init__(self) -> None:
+        super().__init__()
         self.site = Site.current()
-        self.names = ModelNames()
         self.line_factors = dict(ServiceLine.objects.values_list("name", "factor"))
-        self.usd_rates = dict(ExchangeRate.objects.order_by("date").values_list("date", "usd_cny"))
-        self._rate_days = list(self.usd_rates)
-        self._zone = timezone.get_default_timezone()
         self.plans = Plan.objects.in_bulk()
-        self._holiday_changes = dict(Holiday.objects.values_list("date", "is_holiday"))
         self._deals = DealIndex()
-        self._versions: dict[int, tuple[list[datetime], list[Tariff]]] = {}
 
     def price(
         self,
@@ -134,8 +96,7 @@ class PriceBook:
         """
         listing = self._listed(model, present_at or at)
         listing.local_time = at.astimezone(self._zone)
-        _starts, tariffs = self._versions[listing.model_id]
-        own_version = next(tariff for tariff in tariffs if tariff.version_id == version_id)
+        own_version = self._version(listing, version_id)
         if present_at is None:
             listing.tariff = own_version
         offer = self._offer(listing, buyer, line)
@@ -178,36 +139,11 @@ class PriceBook:
     ) -> Offer:
         return self._offer(self._listed(model, at, now), buyer, line)
 
-    def listing(self, model: str, at: datetime, now: datetime | None = None) -> Listing:
-        """The list prices, at the day's rate."""
-        listing = self._listed(model, at, now)
-        listing.usd_cny = self._rate_for(listing.tariff, listing)
-        return listing
-
-    def load_versions(self, model_ids: Iterable[int]) -> None:
-        """Versions are read when first needed, so that an edit does not stall a site with thousands of models."""
-        loaded: dict[int, tuple[list[datetime], list[Tariff]]] = {}
-        for version in PriceVersion.objects.filter(model__in=set(model_ids) - set(self._versions)):
-            starts, tariffs = loaded.setdefault(version.model_id, ([], []))
-            starts.append(version.effective_from)
-            tariffs.append(Tariff(version.definition, version.pk))
-        self._versions.update(loaded)
-
     def load_deals(self, buyers: Collection[Buyer], channels: Iterable[str | None] = ()) -> None:
         """Call it before pricing a batch. Without it, each party that is new to the book costs a query."""
         self._deals.load("account", (buyer.account for buyer in buyers))
         self._deals.load("team", (buyer.team for buyer in buyers))
         self._deals.load("channel", channels)
-
-    def usd_cny(self, day: date) -> Decimal:
-        if known := bisect_right(self._rate_days, day):
-            return self.usd_rates[self._rate_days[known - 1]]
-        raise NoExchangeRate(_("No USD exchange rate is dated on or before %s.") % day, "model")
-
-    def is_holiday(self, day: date) -> bool:
-        if day in self._holiday_changes:
-            return self._holiday_changes[day]
-        return day in public_holidays(day.year)
 
     def terms(self, definition: Definition, plan_id: int | None, discount: Decimal, line: str | None = None) -> Terms:
         """For a buyer with no deal."""
@@ -221,17 +157,6 @@ class PriceBook:
         if definition.multiplier is not None:
             return _terms(definition.multiplier, "model", discount, line_factor)
         return _terms(self.site.multiplier, "site", discount, line_factor)
-
-    def _listed(self, model: str, at: datetime, now: datetime | None = None) -> Listing:
-        """With no exchange rate yet, since a deal may bring its own."""
-        found = self.names.find(model)
-        if found is None:
-            raise UnknownModel(_("No price is set for the model %r.") % model, "model")
-        model_id, name = found
-        if model_id not in self._versions:
-            self.load_versions([model_id])
-        starts, tariffs = self._versions[model_id]
-        return Listing(model_id, name, tariffs[place_in_force(starts, at, now)], None, at.astimezone(self._zone))
 
     def _offer(self, listing: Listing, buyer: Buyer, line: str | None) -> Offer:
         definition, at = listing.tariff.definition, listing.local_time

@@ -3,8 +3,10 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from pricing.buyers import Buyer
 from pricing.definition import Definition
-from pricing.pricebook import Buyer, Listing, PriceBook, Priced
+from pricing.price_list import Listing
+from pricing.pricebook import PriceBook, Priced
 from pricing.quote import Supply
 from pricing.tariff import Tariff
 from pricing.usage import Usage

@@ -17,8 +17,9 @@ from imports.new_api.logs import LoggedCharge, Unread
 from imports.new_api.old_site import OldSite
 from imports.new_api.users import DEFAULT_GROUP
 from ledger.money import MICRO
+from pricing.buyers import Buyer, Vip, vip_in_force
 from pricing.models import Membership, Plan
-from pricing.pricebook import Buyer, Offer, Vip, current_pricebook, vip_in_force
+from pricing.pricebook import Offer, current_pricebook
 from pricing.quote import Quote, quote
 from pricing.usage import Usage
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from accounts.models import Account
 from common import db
+from pricing.buyers import vip_in_force
 from pricing.memberships import memberships_of, timeline
 from pricing.models import Plan, PricedModel
-from pricing.pricebook import current_pricebook, vip_in_force
+from pricing.pricebook import current_pricebook
 from pricing.services import version_at
 from pricing.tariff import ONE
 from sales.purchases.allowances import allowance_in_words

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from pricing.buyers import Vip, vip_in_force
 from pricing.memberships import turning_points
-from pricing.pricebook import Vip, vip_in_force
 
 
 def first_opening(memberships: Sequence[Vip], now: datetime, length: timedelta) -> datetime:

@@ -14,9 +14,9 @@ from ledger import events
 from ledger.books import Books
 from ledger.models import Kind
 from ledger.money import plain, to_yuan
+from pricing.buyers import Vip, vip_in_force
 from pricing.memberships import memberships_of
 from pricing.models import Membership, Plan
-from pricing.pricebook import Vip, vip_in_force
 from pricing.services import grant_plan
 from sales.purchases import schedule
 from sales.purchases.models import Purchase

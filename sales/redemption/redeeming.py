@@ -12,9 +12,9 @@ from common import db
 from common.errors import Invalid
 from ledger.books import Books
 from ledger.models import VIA_CODE
+from pricing.buyers import vip_in_force
 from pricing.memberships import memberships_of
 from pricing.models import Membership, Plan
-from pricing.pricebook import vip_in_force
 from pricing.services import grant_plan
 from sales.purchases.offers import offers
 from sales.purchases.services import next_start

@@ -1,7 +1,8 @@
 from django.utils import timezone
 
+from pricing.buyers import Buyer
 from pricing.models import Deal
-from pricing.pricebook import Buyer, current_pricebook
+from pricing.pricebook import current_pricebook
 from pricing.usage import Usage
 from tests.backoffice.staff import Form, errors_of, links_of, text_of
 

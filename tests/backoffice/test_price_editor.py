@@ -5,8 +5,9 @@ import pytest
 from django.utils import timezone
 
 from ledger.models import Event
+from pricing.buyers import Buyer
 from pricing.models import PricedModel, PriceVersion
-from pricing.pricebook import Buyer, current_pricebook
+from pricing.pricebook import current_pricebook
 from pricing.services import create_model, update_model, version_at
 from pricing.usage import Usage
 from tests.backoffice.staff import Form, asks_first, errors_of, links_of, text_of

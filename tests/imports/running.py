@@ -7,7 +7,8 @@ from typing import NamedTuple
 import openpyxl
 from django.core.management import CommandError, call_command
 
-from pricing.pricebook import Buyer, current_pricebook
+from pricing.buyers import Buyer
+from pricing.pricebook import current_pricebook
 from pricing.usage import Usage
 
 CHAT = {"litellm_provider": "acme", "mode": "chat", "input_cost_per_token": 2e-6, "output_cost_per_token": 8e-6}

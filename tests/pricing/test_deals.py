@@ -7,9 +7,10 @@ from django.db import DatabaseError
 from common.errors import AwaitsPrice, Invalid, NoExchangeRate, Unpriced
 from ledger.money import format_yuan
 from pricing import deal_index
+from pricing.buyers import Buyer
 from pricing.deals import create_deal
 from pricing.models import Deal
-from pricing.pricebook import Buyer, current_pricebook
+from pricing.pricebook import current_pricebook
 from pricing.usage import Usage
 
 AT = datetime(2026, 9, 1, 2, tzinfo=UTC)

@@ -4,7 +4,8 @@ import pytest
 
 from common.errors import UnknownModel
 from pricing import losses
-from pricing.pricebook import Buyer, current_pricebook
+from pricing.buyers import Buyer
+from pricing.pricebook import current_pricebook
 from pricing.usage import Usage
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pricing.pricebook import Vip, vip_in_force
+from pricing.buyers import Vip, vip_in_force
 from sales.purchases import schedule
 from sales.purchases.audit import CHECKS
 from tests.conftest import empty_tables, without_triggers

@@ -7,8 +7,8 @@ from django.db import connection
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pricing.buyers import Vip
 from pricing.memberships import timeline
-from pricing.pricebook import Vip
 from sales.purchases import schedule
 from sales.purchases.models import Purchase
 from tests.sales.payments.test_admin import operator
