@@ -35,7 +35,8 @@ class Run:
         self.site, self.upstream, self.seconds = site, upstream, seconds
         self.report = Report()
         self.meter = Target("the meter", httpx.URL(site.url).port or 80, [f"sk-{n}" for n in range(ACCOUNTS)])
-        self.http = httpx.Client(timeout=PATIENCE_SECONDS, trust_env=False)
+        # A new connection each time, so that every worker is met.
+        self.http = httpx.Client(headers={"Connection": "close"}, timeout=PATIENCE_SECONDS, trust_env=False)
         self.api("/channels", name="fake", url=upstream.url, models=["*"])
 
     def api(self, path: str, **body: object) -> None:
@@ -62,6 +63,7 @@ class Run:
             )
 
     def streams_through_the_meter(self) -> None:
+        self._probe_until(time.monotonic() + WARM_UP_SECONDS)  # a worker's first page loads all the others
         bills_before = _bills()
         with loaded(self.meter, chat(PROMPT_BYTES, stream=True, ending=ENDLESS), STREAMS) as streams:
             if not wait_until(lambda: self._open_streams() == STREAMS, PATIENCE_SECONDS):
@@ -95,13 +97,18 @@ class Run:
         return load.rate
 
     def _probe(self, neighbours: str) -> None:
-        """A gateway's settle and a customer's page, in turn."""
+        slowest, megabytes = self._probe_until(time.monotonic() + self.seconds)
+        for name, milliseconds in slowest.items():
+            self.report.under(f"The slowest {name} beside {neighbours}", milliseconds, STARVED_MS, "ms")
+        self.report.under(f"All Python processes, with {neighbours}", megabytes, 1000, "MB")
+
+    def _probe_until(self, ends_at: float) -> tuple[dict[str, float], float]:
+        """A gateway's settle and a customer's page, in turn. Gives the slowest of each, and the most memory."""
         probes: dict[str, Callable[[], object]] = {
             "settle": lambda: self.api("/settle", **_a_settle()),
             "page": lambda: self.http.get(f"{self.site.url}/console/models").raise_for_status(),
         }
         slowest, megabytes = dict.fromkeys(probes, 0.0), 0.0
-        ends_at = time.monotonic() + self.seconds
         while time.monotonic() < ends_at:
             for name, probe in probes.items():
                 began = time.monotonic()
@@ -109,9 +116,7 @@ class Run:
                 slowest[name] = max(slowest[name], 1000 * (time.monotonic() - began))
             megabytes = max(megabytes, self.site.python_megabytes())
             time.sleep(PROBE_PAUSE_SECONDS)
-        for name, milliseconds in slowest.items():
-            self.report.under(f"The slowest {name} beside {neighbours}", milliseconds, STARVED_MS, "ms")
-        self.report.under(f"All Python processes, with {neighbours}", megabytes, 1000, "MB")
+        return slowest, megabytes
 
     def _events_a_second(self, streams: Load, meanwhile: Callable[[], None]) -> float:
         """From the bytes that wrk has read. The proxies' framing differs from the upstream's by a few in a hundred."""
@@ -145,7 +150,7 @@ def _see_billed(target: Target, bills: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("run bench meter", description=__doc__)
-    parser.add_argument("--seconds", type=int, default=10, help="of each measurement (%(default)s)")
+    parser.add_argument("--seconds", type=int, default=8, help="of each measurement (%(default)s)")
     parser.add_argument("--litellm-workers", type=int, default=1, help="LiteLLM's own default is %(default)s")
     options = parser.parse_args()
     allow_open_files()

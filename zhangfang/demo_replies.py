@@ -84,7 +84,7 @@ class MessagesAnswer(Answer):
         return head | {"content": content, "stop_reason": "end_turn", "usage": self.usage()}
 
     def events(self) -> Iterator[Json]:
-        begun = {"content": [], "stop_reason": None, "usage": self.usage() | {"output_tokens": 1}}
+        begun: Json = {"content": [], "stop_reason": None, "usage": self.usage() | {"output_tokens": 1}}
         yield {"type": "message_start", "message": self.whole() | begun}
         yield {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}
         yield {"type": "ping"}
