@@ -4,6 +4,8 @@ An address stands for its account if an operator gave it or the customer confirm
 is the login's `unconfirmed_email`, and can neither sign in nor reset a password.
 """
 
+import unicodedata
+
 from django.conf import settings
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import DataError, transaction
@@ -51,6 +53,11 @@ class ResetLinks(MailedLinks):
 
     def _make_hash_value(self, login: Login, timestamp: int) -> str:  # type: ignore[override]
         return repr((login.pk, login.stamp, login.account.email, timestamp))
+
+
+def in_half_width(typed: str) -> str:
+    """A Chinese keyboard may type an address's letters, its @ and its dots in full width."""
+    return unicodedata.normalize("NFKC", typed).replace("。", ".")
 
 
 def accounts_at(address: str) -> QuerySet[Account]:

@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.emails import accounts_at
+from accounts.emails import accounts_at, in_half_width
 from accounts.models import Account, Login, SignInLink, new_stamp
 from accounts.owners import require_open
 from accounts.throttle import attempts
@@ -68,7 +68,7 @@ def use_password(id_or_email: str, password: str, address: str) -> Login | None:
     login = _login_named(id_or_email)
     # Guesses count against one password, so that a new one starts with none. They count against the name as typed,
     # or a lock on an id would tell which email address is that account's.
-    target = f"{id_or_email.upper()} {login.stamp if login else ''}"
+    target = f"{in_half_width(id_or_email).upper()} {login.stamp if login else ''}"
     limits = {
         f"address {address}": GUESSES_FROM_AN_ADDRESS,
         f"pair {address} {target}": GUESSES_FROM_AN_ADDRESS_AT_AN_ACCOUNT,
@@ -94,7 +94,7 @@ def _login_named(id_or_email: str) -> Login | None:
     """An id comes before an address, and an address that several accounts share names none of them."""
     with_password = Login.objects.exclude(password="")
     by_id = with_password.filter(pk=id_or_email).first()
-    by_email = with_password.filter(account__in=accounts_at(id_or_email))[:2]
+    by_email = with_password.filter(account__in=accounts_at(in_half_width(id_or_email)))[:2]
     return by_id or (by_email[0] if len(by_email) == 1 else None)
 
 

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext_lazy
 
 from accounts import logins
+from accounts.emails import in_half_width
 from accounts.models import Account, Period
 from common.addresses import client_address
 from common.errors import Refusal
@@ -85,9 +86,14 @@ def password_field(label: Any, autocomplete: str, **options: Any) -> forms.CharF
     )
 
 
+class _EmailField(forms.EmailField):
+    def to_python(self, value: Any) -> str | None:
+        return super().to_python(value and in_half_width(value))
+
+
 def email_field(**options: Any) -> forms.EmailField:
     widget = forms.EmailInput({"autocomplete": "email"})
-    return forms.EmailField(label=_("Email"), max_length=254, widget=widget, **options)
+    return _EmailField(label=_("Email"), max_length=254, widget=widget, **options)
 
 
 class GuardedForm(Form):

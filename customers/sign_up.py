@@ -17,7 +17,7 @@ SIGN_UP = "sign-up"
 SIGN_UPS_FROM_A_CLIENT = 10  # in one attempts.WINDOW
 
 # No capitals or look-alike scripts, so that nobody can pass for another customer in a team's list.
-check_chosen_id = RegexValidator(r"^[a-z0-9][a-z0-9._-]{2,31}\Z", _("This id is not of the form described."))
+check_chosen_id = RegexValidator(r"^[a-z0-9][a-z0-9._-]{2,31}\Z", _("This account id is not of the form described."))
 
 
 def register(account_id: str, password: str, client: str, *, invite_code: str = "", email: str = "") -> Login:

@@ -4,10 +4,12 @@ Asking for one does the same work whether or not the address has an account, so 
 Whose it is, and so what the email says, is found only when it is sent. So is its link, which is therefore never stored.
 """
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.core.mail.message import sanitize_address
 from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
@@ -43,7 +45,9 @@ def count_request(purpose: Purpose, recipient: str, client: str, account_id: str
 
 def mailbox(address: str) -> str:
     """The same for all spellings that are known to reach one inbox."""
-    name, _at, domain = address.lower().rpartition("@")
+    with suppress(ValueError):  # such an address is never sent to
+        address = sanitize_address(address, "utf-8")  # as it is sent, which drops some letters and folds others
+    name, _at, domain = address.lower().replace('"', "").rpartition("@")
     name = name.partition("+")[0]
     if domain in ("gmail.com", "googlemail.com"):
         return f"{name.replace('.', '')}@gmail.com"

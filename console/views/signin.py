@@ -15,6 +15,11 @@ from console.guard import INVITE_COOKIE, end_session, invite_code, public_page, 
 from customers.sign_up import check_chosen_id, register
 
 ID_INPUT = forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "autofocus": True})
+WRONG_ID = _("The account id or the password is wrong.")
+WRONG_ADDRESS = _(
+    "The email address or the password is wrong. "
+    "If you have not confirmed the address yet, sign in with your account id."
+)
 
 
 class SignInForm(Form):
@@ -48,7 +53,7 @@ def sign_in(request: HttpRequest, account: Account | None) -> HttpResponse:
             if login := logins.use_password(given["id"], given["password"], client_address(request)):
                 start_session(request, login)
                 return _go_on(request)
-            form.add_error(None, _("The account id or the password is wrong."))
+            form.add_error(None, WRONG_ADDRESS if "@" in given["id"] else WRONG_ID)
     elif account and not form.is_bound:
         return _go_on(request)
     return render(request, "console/sign_in.html", {"form": form})

@@ -214,3 +214,24 @@ def test_a_letter_is_retried_while_the_server_is_down_but_never_sent_days_late(s
     Email.objects.filter(pk=Email.objects.latest("pk").pk).update(created_at=Now() - timedelta(days=1))
 
     assert len(delivered(sink)) == 1
+
+
+def test_an_address_typed_in_full_width_is_the_plain_one(site, sink):
+    site.ok("PATCH", "/site", {"signup_open": True})
+    sign_up_and_confirm(sink, "lin", "ｌｉｎ＠ｑｑ。ｃｏｍ")
+
+    assert site.ok("GET", "/accounts/lin")["email"] == "lin@qq.com"
+    assert signs_in("lin@qq.com") and signs_in("lin＠qq。com")
+    for _guess in range(logins.GUESSES_FROM_AN_ADDRESS_AT_AN_ACCOUNT):
+        signs_in("lin@qq.com", "wrong")
+    assert not signs_in("lin＠qq。com")
+
+
+def test_someone_whose_address_is_not_confirmed_is_shown_the_way_on(site, sink):
+    site.ok("PATCH", "/site", {"signup_open": True})
+    client = sign_up("lin", "lin@example.com")
+
+    assert "/console/settings#email" in client.get("/console/").text
+    for address in ("lin@example.com", "nobody@example.com"):
+        refused = client.post("/console/sign-in", {"id": address, "password": PASSWORD})
+        assert "If you have not confirmed the address yet, sign in with your account id." in refused.text

@@ -153,3 +153,12 @@ def test_an_operator_closes_an_account_in_the_admin_after_a_question(site):
     assert site.ok("GET", "/accounts/alice")["closed_at"] is None
 
     assert "state Closed" in text_of(asked.send()).replace("State", "state")
+
+
+def test_only_someone_with_cash_is_told_to_ask_for_a_payout(site):
+    site.team("lab", owner=site.account("lin"))
+    client = signed_in("lin")
+    assert "pays out what is left" not in client.get("/console/settings/close").text
+
+    site.top_up("1", account="lin")
+    assert "pays out what is left" in client.get("/console/settings/close").text

@@ -46,6 +46,16 @@ def test_an_inbox_earns_no_second_gift_after_its_account_has_closed(site, sink, 
     assert (site.ok("GET", "/accounts/back")["email"], gifts(site, "back")) == (again, [])
 
 
+@pytest.mark.parametrize("again", ["lin@ｑq.com", "lin@q\u00adq.com", '"lin"@qq.com', '"lin+a,b"@qq.com'])
+def test_another_spelling_that_is_delivered_to_the_same_inbox_earns_no_second_gift(site, sink, again):
+    sign_up_and_confirm(sink, "lin", "lin@qq.com")
+    site.ok("POST", "/accounts/lin/close", {"reason": "asked to"})
+
+    sign_up_and_confirm(sink, "back", again)
+
+    assert gifts(site, "back") == []
+
+
 def test_a_corrected_typo_earns_the_gift_but_a_later_address_or_an_older_account_does_not(site, sink):
     client = sign_up("alice", "typo@example.com")
     move_to(sink, client, "alice@example.com")

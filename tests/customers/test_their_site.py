@@ -80,3 +80,10 @@ def test_a_logo_is_served_from_the_database_as_a_picture_that_can_run_nothing(si
     assert "sandbox" in served["Content-Security-Policy"]
     Form(root, url_of("accounts.site", page="remove-logo")).save()
     assert logo_address() == ours
+
+
+def test_the_page_for_a_refused_request_does_not_carry_our_name(site):
+    page = site.http.post(f"{site.url}/console/sign-up", content=b"x" * 5_000_000, headers={"Accept": "text/html"})
+
+    assert page.status_code == 413 and "<html" in page.text
+    assert not re.search("Zhangfang|seal.svg", page.text)
