@@ -104,7 +104,7 @@ class PriceBook(PriceList):
         if offer.deal_id is None and not had_deal:
             offer.terms = self._with_multiplier_of(listing.tariff, terms) if present_at else terms
         sold_at = offer.tariff if had_deal and offer.tariff is not listing.tariff else own_version
-        if sold_at.has_call_fee and "per_call" not in (usage.counters or ()):
+        if "per_call" in sold_at.priced and "per_call" not in (usage.counters or ()):
             usage = msgspec.structs.replace(usage, calls=0)  # stored counters leave zeros out
         return self._price(offer, usage, channel)
 

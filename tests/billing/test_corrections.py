@@ -87,6 +87,26 @@ def test_a_late_deal_and_rate_correct_calls_that_keep_their_own_version_and_term
     assert figures(site.correct(channel="north")) == (1, Decimal("0.63"), 0, Decimal("-0.665"))
 
 
+@pytest.mark.parametrize(
+    "fee",
+    [
+        {"prices": {"seconds": "1", "per_call": "3"}},
+        {"variants": [{"when": {"size": "4k"}, "prices": {"per_call": "3"}}]},
+    ],
+)
+def test_a_call_that_was_charged_for_no_calls_is_priced_again_for_none(site, fee):
+    site.ok("POST", "/models", {"name": "clip", "prices": {"seconds": "1"}} | fee)
+    call = {
+        "request_id": "call",
+        "account": site.account("alice", "9"),
+        "model": "clip",
+        "channel": "north",
+        "calls": 0,
+    }
+    site.ok("POST", "/settle", call | {"units": {"seconds": "2.5"}, "options": {"size": "4k"}})
+    assert figures(site.correct(channel="north", collect=True)) == (0, 0, 0, 0)
+
+
 def test_a_refunded_call_has_only_its_cost_restated(site):
     site.spend(site.account("alice", "9"), 100, request_id="call")
     site.ok("POST", "/calls/call/refund", {"reason": "cut short", "amount": "0.1", "reference": fresh()})
