@@ -5,7 +5,7 @@ from typing import Any
 
 from billing.answers import Receipt, ServiceUsage, TimeStats
 from ledger.money import plain
-from pricing.units import INPUT, OUTPUT, Counters, unit_of
+from pricing.units import CACHE_READS, INPUT, OUTPUT, Counters, unit_of
 
 _PROMPT_DETAILS = {
     "input_text": "text_tokens",
@@ -34,8 +34,8 @@ def service_usage(receipt: Receipt, duration_ms: int | None) -> ServiceUsage:
     provider, _, name = receipt.model.partition("/") if "/" in receipt.model else ("", "", receipt.model)
     unit = _main_unit(receipt)
     amount = prompt + completion if unit == "tokens" else counters["per_call" if unit == "calls" else unit]
-    if "cache_read_audio" in counters:
-        prompt_details["cached_tokens"] = counters.get("cache_read", 0) + counters["cache_read_audio"]
+    if cached := sum(counters.get(name, 0) for name in CACHE_READS):
+        prompt_details["cached_tokens"] = cached
     other_units = {name: quantity for name, quantity in counters.items() if name not in _DETAILED}
     return ServiceUsage(
         deployment_name=receipt.model,

@@ -7,7 +7,7 @@ from fractions import Fraction
 from common.errors import Invalid
 from pricing.options import Options
 from pricing.tariff import Tariff
-from pricing.units import MEASURED, OUTPUT, TOKENS, Counters, Quantity, reading_order
+from pricing.units import CACHED_MEDIA, MEASURED, OUTPUT, TOKENS, Counters, Quantity, reading_order
 from pricing.usage import Usage
 
 BROKEN_STREAM_SHARE = 10  # a stream is broken if it states under a tenth of the output that was seen
@@ -64,9 +64,10 @@ def billable(usage: Usage, tariff: Tariff, cost_tariff: Tariff) -> tuple[Counter
     if _has_text_lengths(usage) and (tariff.prices_tokens or cost_tariff.prices_tokens):
         by_the_token = tariff if tariff.prices_tokens else cost_tariff
         is_estimated |= _estimate_tokens(counters, usage, by_the_token)
-    if "cache_read_audio" in counters and "cache_read_audio" not in tariff.priced | cost_tariff.priced:
+    if not CACHED_MEDIA.isdisjoint(counters):
         counters = {"cache_read": 0} | counters
-        counters["cache_read"] += counters.pop("cache_read_audio")
+        for name in CACHED_MEDIA - tariff.priced - cost_tariff.priced:
+            counters["cache_read"] += counters.pop(name, 0)
     if "per_call" in tariff.priced:
         counters.setdefault("per_call", default_calls(tariff, counters))
     elif "per_call" in counters and counters["per_call"] == default_calls(tariff, counters):

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 from pricing.billable import options_of
 from pricing.definition.shape import SECONDS_A_DAY
 from pricing.tariff import ONE, Tariff
-from pricing.units import INPUT, MILLION, OUTPUT
+from pricing.units import CACHE_READS, INPUT, MILLION, OUTPUT
 from pricing.usage import Usage
 from pricing.week import SOME_MONDAY, Week, Windows
 
 LEAST_RATIO = Decimal("0.01")
-_CACHE_READS = ("cache_read", "cache_read_audio")
 _SECONDS_A_WEEK = 7 * SECONDS_A_DAY
 
 
@@ -40,7 +39,7 @@ def tokens_in(counters: Mapping[str, Any]) -> dict[str, int]:
 
 def mix_of(usage: Sequence[Requests]) -> Mix:
     total = sum((Counter(tokens_in(each.counters)) for each in usage), Counter[str]())
-    inputs, outputs, cached = (sum(total[name] for name in names) for names in (INPUT, OUTPUT, _CACHE_READS))
+    inputs, outputs, cached = (sum(total[name] for name in names) for names in (INPUT, OUTPUT, CACHE_READS))
     if not inputs:
         return USUAL_MIX
     ratio = max(round(Decimal(inputs) / max(outputs, 1), 2), LEAST_RATIO)

@@ -53,14 +53,15 @@ def _tokens(
 
 # In the order that people read them. A unit comes after the one that it falls back to.
 UNITS = (
-    _tokens("input_text", "in", _("Text input"), "input", None, "input", 8),
-    _tokens("input_audio", "ia", _("Audio input"), "input", "input_text", "input", 5),
-    _tokens("input_image", "ii", _("Image input"), "input", "input_text", "input", 6),
-    _tokens("input_video", "iv", _("Video input"), "input", "input_text", "input", 7),
+    _tokens("input_text", "in", _("Text input"), "input", None, "input", 9),
+    _tokens("input_audio", "ia", _("Audio input"), "input", "input_text", "input", 6),
+    _tokens("input_image", "ii", _("Image input"), "input", "input_text", "input", 7),
+    _tokens("input_video", "iv", _("Video input"), "input", "input_text", "input", 8),
     _tokens("cache_read", "cr", _("Cache read"), "cache_read", "input_text", "input", 1),
     _tokens("cache_read_audio", "cra", _("Cache read (audio)"), "cache_read", "cache_read", "input", 2),
-    _tokens("cache_write_5m", "cw", _("Cache write (5 min)"), "cache_write", "input_text", "input", 4),
-    _tokens("cache_write_1h", "cw1h", _("Cache write (1 hour)"), "cache_write", "cache_write_5m", "input", 3),
+    _tokens("cache_read_image", "cri", _("Cache read (image)"), "cache_read", "cache_read", "input", 3),
+    _tokens("cache_write_5m", "cw", _("Cache write (5 min)"), "cache_write", "input_text", "input", 5),
+    _tokens("cache_write_1h", "cw1h", _("Cache write (1 hour)"), "cache_write", "cache_write_5m", "input", 4),
     _tokens("output_text", "o", _("Text output"), "output", None, "output", 4),
     _tokens("output_audio", "oa", _("Audio output"), "output", "output_text", "output", 2),
     _tokens("output_image", "oi", _("Image output"), "output", "output_text", "output", 3),
@@ -88,6 +89,8 @@ OUTPUT = _names_on("output")
 COUNTERS = INPUT + OUTPUT + _names_on(None)  # in the order that a bill lists them
 TOKENS = tuple(name for name in COUNTERS if _BY_NAME[name].is_token)
 MEASURED = frozenset(unit.name for unit in UNITS if not unit.is_tool and unit.name != "per_call")  # not a fee
+CACHE_READS = tuple(unit.name for unit in UNITS if unit.lane == "cache_read")
+CACHED_MEDIA = frozenset(CACHE_READS) - {"cache_read"}  # each stays inside `cache_read` unless it has a price
 LABELS = {unit.name: unit.label for unit in UNITS}
 FALLBACKS = {unit.name: unit.fallback for unit in UNITS if unit.fallback}
 

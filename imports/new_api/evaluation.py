@@ -15,6 +15,7 @@ VARIABLES = {
     "cc": "cache_write_5m",
     "cc1h": "cache_write_1h",
     "img": "input_image",
+    "img_cr": "cache_read_image",
     "img_o": "output_image",
     "vid": "input_video",
     "ai": "input_audio",
@@ -23,7 +24,7 @@ VARIABLES = {
     "image_count": "images",
 }
 # These are counted inside another unit here, and take its price.
-FOLDED_VARIABLES = {"img_cr": "cache_read", "cc12h": "cache_write_5m"}
+FOLDED_VARIABLES = {"cc12h": "cache_write_1h"}
 TASK_QUANTITIES = {"seconds": "seconds", "duration": "seconds", "tokens": "output_text"}
 OPTIONS = ("service_tier", "speed", "inference_geo", "size", "resolution", "quality")
 THINKING = "enable_thinking"

@@ -9,9 +9,9 @@ import msgspec
 from common.errors import Invalid
 from common.limits import MAX_ID_LENGTH
 from pricing.options import ABSENT, MAX_OPTION_LENGTH, Options, normal_value, normalise
-from pricing.units import TOKENS, Counters, is_unit, unit_of, unknown_unit
-from pricing.usage.fields import Fields, quantity
-from pricing.usage.formats import MEASURES, RawUsage, UsageFormat, read_turns, turns_of
+from pricing.units import MEASURED, TOKENS, Counters, is_unit, unit_of, unknown_unit
+from pricing.usage.fields import Fields, entries, quantity
+from pricing.usage.formats import RawUsage, UsageFormat, read_turns, turns_of
 from pricing.usage.unread import unread_fields
 
 __all__ = ["MAX_UNITS", "Usage", "UsageFormat", "read_call", "read_units", "read_usage"]
@@ -19,6 +19,7 @@ __all__ = ["MAX_UNITS", "Usage", "UsageFormat", "read_call", "read_units", "read
 MAX_UNITS = 32
 MAX_REMEMBERED_VALUES = 256
 _TOKENS = frozenset(TOKENS)
+_OTHER_THAN_TOKENS = MEASURED - _TOKENS
 _OPTION_FIELDS = {
     "service_tier": "service_tier",
     "serviceTier": "service_tier",
@@ -64,9 +65,11 @@ def read_call(
     if turns := turns_of(usage):
         usage_format = usage_format or "openai"
         searches = stated_units.get("web_search") if web_searches is None else web_searches
-        counters, adjusted = read_turns(usage_format, turns, searches)
+        is_measured = not _OTHER_THAN_TOKENS.isdisjoint(stated_units)
+        counters, adjusted = read_turns(usage_format, turns, searches, is_measured)
         unread = unread_fields(usage_format, turns)
-        lacks_tokens = _TOKENS.isdisjoint(counters) and any(name in counters for name in MEASURES.values())
+        if _TOKENS.isdisjoint(counters):
+            lacks_tokens = not _OTHER_THAN_TOKENS.isdisjoint(counters) or (is_measured and bool(unread))
         _add_served_options(all_options, turns[-1])
     return Usage(
         counters,
@@ -112,10 +115,11 @@ def _add_served_options(options: Options, usage: Fields) -> None:
             value = _served_value(name, text[:MAX_OPTION_LENGTH])
             if value is not None and not served.get(name):
                 served[name] = value
-    details = usage.get("prompt_tokens_details")
-    cache_type = details.get("cache_type") if type(details) is dict else None
-    if type(cache_type) is str and (value := _served_value("cache_type", cache_type[:MAX_OPTION_LENGTH])):
-        served["cache_type"] = value
+    for fields in (*entries(usage, "x_details"), usage):  # Qwen's Responses API has it in the former
+        details = fields.get("prompt_tokens_details")
+        cache_type = details.get("cache_type") if type(details) is dict else None
+        if type(cache_type) is str and (value := _served_value("cache_type", cache_type[:MAX_OPTION_LENGTH])):
+            served["cache_type"] = value
     for name, value in served.items():
         if value == ABSENT:
             options.pop(name, None)

@@ -81,13 +81,18 @@ def turns_of(usage: RawUsage) -> list[Fields]:
     return [merged] if merged else []
 
 
-def read_turns(usage_format: str, turns: list[Fields], searches: Quantity | None = None) -> tuple[Counters, bool]:
-    """The counters, and whether a report had to be adjusted. `searches` is the gateway's own count."""
+def read_turns(
+    usage_format: str, turns: list[Fields], searches: Quantity | None = None, is_measured: bool = False
+) -> tuple[Counters, bool]:
+    """The counters, and whether a report had to be adjusted.
+
+    `searches` is the gateway's own count. Where it `is_measured` by the gateway, a call needs no usage that is known.
+    """
     counters: Counters = {}
     adjusted = False
     for usage in turns:
         if not _FORMATS[usage_format].counts_something(usage):
-            _refuse_if_foreign(usage_format, usage)
+            _refuse_if_foreign(usage_format, usage, is_measured)
         if usage_format == "counters":
             counters = _sum(counters, _already_split(usage))
             continue
@@ -143,14 +148,14 @@ def _refuse_if_meant_as_a_counter(name: str) -> None:
         raise Invalid(f"`{name}` is not a counter. Did you mean `{meant[0]}`?", "usage")
 
 
-def _refuse_if_foreign(usage_format: str, usage: Fields) -> None:
+def _refuse_if_foreign(usage_format: str, usage: Fields, is_measured: bool) -> None:
     """All-zero usage is real, but not when the counts are there under another format's names."""
     likely = [name for name, other in _FORMATS.items() if other.counts_something(usage)]
     if not likely:
         if _FORMATS[usage_format].fits(usage) or _has_other_counts(usage_format, usage):
             return
         likely = [name for name, other in _FORMATS.items() if other.fits(usage)]
-        if not likely and not any(usage.values()):
+        if not likely and (is_measured or not any(usage.values())):
             return
     looks_like = " or ".join(f"`{name}`" for name in likely) or "no known format"
     raise Invalid(f"`usage_format` is `{usage_format}`, but this usage looks like {looks_like}.", "usage")

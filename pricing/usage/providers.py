@@ -176,6 +176,7 @@ def gemini(usage: Fields) -> list[Reported]:
         answer if thoughts_are_inside else answer + thoughts,
         cache_read=first_count(usage, "cachedContentTokenCount", "cached_content_token_count"),
         cache_read_audio=cached["AUDIO"],
+        cache_read_image=cached["IMAGE"] + cached["DOCUMENT"],
         reasoning=thoughts,
         output_audio=outputs["AUDIO"],
         output_image=outputs["IMAGE"],
@@ -243,7 +244,8 @@ def _add_input_details(reported: Reported, inputs: Fields) -> None:
     if cached := part(inputs, "cached_tokens_details"):
         reported.cache_read_audio = count(cached, "audio_tokens")
         reported.input_audio -= reported.cache_read_audio
-        reported.input_image -= count(cached, "image_tokens")
+        reported.cache_read_image = count(cached, "image_tokens")
+        reported.input_image -= reported.cache_read_image
         reported.input_video -= count(cached, "video_tokens")
 
 

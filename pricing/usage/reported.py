@@ -12,6 +12,7 @@ class Reported(msgspec.Struct, gc=False):
     output: int
     cache_read: int = 0
     cache_read_audio: int = 0  # part of cache_read
+    cache_read_image: int = 0  # likewise
     cache_write: int = 0  # the flat figure, which includes both buckets
     cache_write_1h: int = 0
     cache_write_5m: int = 0
@@ -39,9 +40,11 @@ class Reported(msgspec.Struct, gc=False):
         counters: Counters = {}
         adjusted = self.adjusted
         inputs = [("cache_read", self.cache_read)]
-        if self.cache_read_audio:
+        if self.cache_read_audio or self.cache_read_image:
             audio = min(self.cache_read_audio, self.cache_read)
-            inputs = [("cache_read", self.cache_read - audio), ("cache_read_audio", audio)]
+            image = min(self.cache_read_image, self.cache_read - audio)
+            text = self.cache_read - audio - image
+            inputs = [("cache_read", text), ("cache_read_audio", audio), ("cache_read_image", image)]
         if self.cache_write or self.cache_write_1h or self.cache_write_5m:
             written = self.written
             for_an_hour = min(self.cache_write_1h, written)

@@ -17,8 +17,8 @@ Shape = dict[str, Any]
 WHOLE = True
 
 _NOT_A_COUNT = re.compile(
-    r"cost|price|latency|timing|per_?sec|ratio$|percent|quota|balance|version|time(stamp)?s?$|created|ttft"
-    r"|(^|_)(id|ms|at|index|seed|rate|usd|width|height|fps)$|(total|load|eval)_duration",
+    r"cost|price|latency|timing|per_?sec|ratio$|percent|quota|balance|version$|time$|timestamps?$|^created$|ttft"
+    r"|^time_|(^|_)(id|ms|at|index|seed|rate|usd|width|height|fps)$|(total|load|eval)_duration",
     re.IGNORECASE,
 )
 _MAY_BE_A_FRACTION = re.compile(r"second|minute|duration|token|unit|count", re.IGNORECASE)
@@ -59,13 +59,14 @@ _ANTHROPIC_TURN = _shape(
     cache_creation=_BUCKETS,
     output_tokens_details=_shape("thinking_tokens"),
 )
+_PLAIN_DETAILS = _shape(input_tokens_details=_shape("text_tokens"))
 _GEMINI_DETAILS = ("prompt_tokens", "prompt_token", "cache_tokens", "candidates_tokens", "response_tokens")
 
 _SHAPES: dict[str, Shape] = {
     "openai": _shape(
         "prompt_tokens",
         "completion_tokens",
-        *_TURN,  # relays repeat the counts under these names
+        *_TURN,
         "input_tokens_details",
         *TOP_LEVEL_READ,
         *RELAYED_WRITES,
@@ -86,7 +87,7 @@ _SHAPES: dict[str, Shape] = {
         *_TURN,
         *_MEDIA,
         "video_tokens",
-        "prompt_tokens",  # relays repeat the counts under these names
+        "prompt_tokens",
         "completion_tokens",
         "context_details",
         "num_sources_used",
@@ -128,6 +129,29 @@ _SHAPES: dict[str, Shape] = {
 for _each in _SHAPES.values():
     _each.update(_shape(*MEASURES, "service_tier"))
 
+# Relays repeat counts under the other API's names. Each is harmless only beside the one that is read.
+_REPEATED = {
+    "openai": {
+        "input_tokens": "prompt_tokens",
+        "output_tokens": "completion_tokens",
+        "input_tokens_details": "prompt_tokens_details",
+    },
+    "responses": {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"},
+}
+# A total is harmless only if its parts make it up. In Chat Completions, the reader bills the surplus.
+_TOTALS = {
+    "responses": (("total_tokens",), ("input_tokens", "output_tokens")),
+    "gemini": (
+        spellings("total_token_count"),
+        tuple(
+            name
+            for part in ("prompt", "tool_use_prompt", "candidates", "response", "thoughts")
+            for name in spellings(f"{part}_token_count")
+        ),
+    ),
+    "bedrock": (("totalTokens",), ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")),
+}
+
 
 def unread_fields(usage_format: str, turns: list[Fields]) -> list[str]:
     """Their paths, such as `prompt_tokens_details.hologram_tokens`, sorted."""
@@ -136,7 +160,18 @@ def unread_fields(usage_format: str, turns: list[Fields]) -> list[str]:
         if usage_format == "counters":
             usage = {name: value for name, value in usage.items() if not is_unit(name)}
         _look(usage, _SHAPES[usage_format], (), found)
+        for name, original in _REPEATED.get(usage_format, {}).items():
+            if name in usage and not usage.get(original):
+                _look({name: usage[name]}, _PLAIN_DETAILS, (), found)
+        if usage_format in _TOTALS:
+            found.update(_totals_with_a_surplus(usage, *_TOTALS[usage_format]))
     return sorted(found) if found else []
+
+
+def _totals_with_a_surplus(usage: Fields, totals: tuple[str, ...], parts: tuple[str, ...]) -> list[str]:
+    """A total that has no parts at all is read as input."""
+    accounted = sum(usage[name] for name in parts if type(usage.get(name)) is int)
+    return [name for name in totals if type(usage.get(name)) is int and usage[name] > accounted > 0]
 
 
 def _look(fields: Fields, shape: Shape, path: tuple[str, ...], found: set[str]) -> None:
@@ -164,4 +199,6 @@ def _as_text(path: tuple[str, ...]) -> str:
 def _looks_like_a_count(name: str, value: Any) -> bool:
     if type(value) is int:
         return value > 0
+    if type(value) is str:
+        return name.lower().endswith(("tokens", "count")) and value.isdecimal() and value.strip("0") != ""
     return type(value) in (float, Decimal) and value > 0 and _MAY_BE_A_FRACTION.search(name) is not None

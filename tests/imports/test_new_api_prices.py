@@ -115,10 +115,16 @@ def test_peak_hours_hold_at_every_hour_of_a_week(move, zone):
         assert old_dollars(at=at, input_text=MILLION) == (2 if is_peak else 1)
 
 
-def test_cached_pictures_take_the_price_of_the_cache_and_the_preview_says_so(move):
+def test_cached_pictures_keep_their_own_price(move):
     result = move(models=[expression('tier("standard", p * 5 + cr * 1.25 + img * 8 + img_cr * 2 + c * 30)')])
-    assert "chat: The price of img_cr is left out" in result.text
+    assert "left out" not in result.text
+    assert old_dollars(cache_read_image=MILLION) == 2
     assert old_dollars(input_image=MILLION, cache_read=MILLION, output_image=MILLION) == Decimal("39.25")
+
+
+def test_writes_for_twelve_hours_take_another_price_and_the_preview_says_so(move):
+    result = move(models=[expression('tier("standard", p * 5 + cc12h * 9 + c * 30)')])
+    assert "chat: The price of cc12h is left out. Those tokens are billed as cache_write_1h." in result.text
 
 
 def test_video_is_priced_by_the_second_unless_the_old_site_billed_the_clip(move):

@@ -29,7 +29,7 @@ def unit_prices(result):
 
 def test_only_an_unset_price_falls_back():
     result = priced(
-        dict.fromkeys(set(TOKENS) - {"cache_read_audio"}, 1),
+        dict.fromkeys(set(TOKENS) - {"cache_read_audio", "cache_read_image"}, 1),
         prices=BASE | {"cache_read": "0", "cache_write_5m": "3", "reasoning": None},
     )
     assert {line.category: line.unit_price for line in result.lines} == {

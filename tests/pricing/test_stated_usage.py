@@ -63,6 +63,18 @@ READINGS = {
         },
         {"cache_read": 10, "cache_read_audio": 40, "input_audio": 30, "input_text": 20},
     ),
+    "cached pictures": (
+        "openai",
+        {
+            "prompt_tokens": 100,
+            "prompt_tokens_details": {
+                "cached_tokens": 50,
+                "image_tokens": 70,
+                "cached_tokens_details": {"image_tokens": 40},
+            },
+        },
+        {"cache_read": 10, "cache_read_image": 40, "input_image": 30, "input_text": 20},
+    ),
     "a duration": ("openai", {"type": "duration", "seconds": Decimal("1.0004")}, {"seconds": Decimal("1.001")}),
     "seconds as text": ("openai", {"seconds": "8"}, {"seconds": 8}),
     "pictures": ("openai", {"image_count": 2, "width": 1024, "height": 1024}, {"images": 2}),
@@ -106,6 +118,9 @@ def test_what_was_served_wins_over_what_was_asked_for(asked, served, options):
         ({"smell_tokens": 5, "taste_tokens": 0}, ["smell_tokens"]),
         ({"completion_tokens_details": {"smell_tokens": 5}}, ["completion_tokens_details.smell_tokens"]),
         ({"steps": [{"runs": 2}], "audio_seconds": Decimal("1.5")}, ["audio_seconds", "steps.runs"]),
+        ({"conversion_tokens": 7, "search_times": 3}, ["conversion_tokens", "search_times"]),
+        ({"images_created": 2, "smell_tokens": "5"}, ["images_created", "smell_tokens"]),
+        ({"created": 1790000000, "time_to_first_token": Decimal("0.2"), "tokens_per_second": 9}, []),
         ({"<b>\x00": 1}, ["_b__"]),
         ({"cost": 3, "cost_details": {"tokens": 4}, "queue_time": 2, "is_byok": True, "score": Decimal("0.5")}, []),
         ({f"n{number:03}": 1 for number in range(500)}, [f"n{number:03}" for number in range(10)]),
@@ -113,6 +128,37 @@ def test_what_was_served_wins_over_what_was_asked_for(asked, served, options):
 )
 def test_a_count_that_no_reader_uses_is_named(extra, unread):
     assert read_call("openai", CHAT | extra).unread == unread
+
+
+@pytest.mark.parametrize(
+    ("usage_format", "usage", "unread"),
+    [
+        ("responses", {"input_tokens": 30, "output_tokens": 5, "total_tokens": 500}, ["total_tokens"]),
+        ("responses", {"total_tokens": 500}, []),
+        ("gemini", {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 400}, ["totalTokenCount"]),
+        ("bedrock", {"inputTokens": 10, "outputTokens": 5, "totalTokens": 400}, ["totalTokens"]),
+        ("openai", {"prompt_tokens": 30, "output_tokens": 5}, ["output_tokens"]),
+        ("openai", {"prompt_tokens": 30, "input_tokens": 30, "completion_tokens": 5, "output_tokens": 5}, []),
+        (
+            "openai",
+            {"prompt_tokens": 30, "input_tokens_details": {"cached_tokens": 9}},
+            ["input_tokens_details.cached_tokens"],
+        ),
+        ("responses", {"input_tokens": 30, "completion_tokens": 5}, ["completion_tokens"]),
+    ],
+)
+def test_a_total_or_a_second_name_is_harmless_only_if_it_repeats_what_was_read(usage_format, usage, unread):
+    assert read_call(usage_format, usage).unread == unread
+
+
+def test_usage_of_no_known_format_is_flagged_and_not_refused_where_the_gateway_states_the_units():
+    call = read_call(None, {"duration": 5, "video_count": 1}, units={"seconds": 5})
+    assert (call.counters, call.lacks_tokens, call.unread) == ({}, True, ["duration", "video_count"])
+
+
+def test_qwens_explicit_cache_is_known_in_a_response_too():
+    details = [{"prompt_tokens_details": {"cache_type": "ephemeral"}}]
+    assert read_call("responses", {"input_tokens": 9, "x_details": details}).options == {"cache_type": "ephemeral"}
 
 
 @pytest.mark.parametrize(

@@ -156,7 +156,14 @@ INSIDE_THE_TOTALS = {
             "cacheTokensDetails": media(text=50, document=200),
             "candidatesTokensDetails": media(image=20),
         },
-        {"cache_read": 250, "input_image": 100, "input_audio": 100, "reasoning": 30, "output_image": 20},
+        {
+            "cache_read": 50,
+            "cache_read_image": 200,
+            "input_image": 100,
+            "input_audio": 100,
+            "reasoning": 30,
+            "output_image": 20,
+        },
     ),
     "Gemini's thoughts already inside, in snake case": (
         "gemini",

@@ -100,11 +100,12 @@ def test_a_broken_streams_output_is_estimated(stated, output, flags):
     assert (result.counters, result.flags) == ({"input_text": 5, "output_text": output}, flags)
 
 
-def test_cached_audio_stays_inside_the_cache_unless_it_has_a_price():
-    counters = {"cache_read": 1, "cache_read_audio": 2}
+@pytest.mark.parametrize("medium", ["cache_read_audio", "cache_read_image"])
+def test_cached_media_stay_inside_the_cache_unless_they_have_a_price(medium):
+    counters = {"cache_read": 1, medium: 2}
     assert priced(counters).counters == {"cache_read": 3}
-    result = priced(counters, prices=BASE | {"cache_read_audio": "5"})
-    assert unit_prices(result) == [("cache_read", 1, "2"), ("cache_read_audio", 2, "5")]
+    result = priced(counters, prices=BASE | {medium: "5"})
+    assert unit_prices(result) == [("cache_read", 1, "2"), (medium, 2, "5")]
 
 
 def test_citations_take_the_input_price_and_are_part_of_no_length():
