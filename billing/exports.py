@@ -25,7 +25,7 @@ def report_csv(sums: QuerySet[Any, Any], group_by: Sequence[str], currency: str,
     columns = visible([*group_by, "calls", *AMOUNTS], for_customer=for_customer)
 
     def rows() -> Iterator[list[Any]]:
-        for each in keyset.stream(sums):
+        for each in keyset.for_export(sums):
             row = report_row(each, for_customer=for_customer)
             yield [*(row[name] for name in columns), currency, *unit_cells(row["counters"])]
 
@@ -43,7 +43,7 @@ def statement_csv(statement: Statement, *, for_customer: bool) -> CsvResponse:
 
     def rows() -> Iterator[list[Any]]:
         yield balances("opening_balance", statement.opening_micro, statement.opening_credit_micro)
-        for each in keyset.stream(statement.transfers):
+        for each in keyset.for_export(statement.transfers):
             cash = map(to_yuan, (each.amount_micro, each.balance_micro))
             others = (to_yuan(micro or 0) for micro in (each.credit_micro, each.credit_balance_micro, each.owed_micro))
             yield [each.created_at, each.kind, *cash, *(getattr(each, name) for name in details), *others]
@@ -76,4 +76,4 @@ def events_csv(events: QuerySet[Event]) -> CsvResponse:
             event.detail and json.encode(event.detail).decode(),
         ]
 
-    return csv_response("events.csv", [*texts, *amounts, "detail"], map(row, keyset.stream(events.order_by("-id"))))
+    return csv_response("events.csv", [*texts, *amounts, "detail"], map(row, keyset.for_export(events.order_by("-id"))))

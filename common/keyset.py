@@ -1,12 +1,15 @@
 """Reading a long list in pieces, each found through an index however deep into the list it lies."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from operator import call
 from typing import Any
 
 from django.core import signing
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
+from common import replica
 from common.errors import Invalid
 
 CHUNK_ROWS = 1000
@@ -24,21 +27,26 @@ def page(rows: QuerySet[Any, Any], cursor: str | None, size: int) -> tuple[list[
     return found[:size], signer.sign_object(_position(rows, found[size - 1]))
 
 
-def stream(rows: QuerySet[Any, Any]) -> Iterator[Any]:
+def stream(rows: QuerySet[Any, Any], read: Callable[..., Any] = call) -> Iterator[Any]:
     """Every row, in constant memory and with no transaction left open while a slow reader catches up."""
     cursor = None
     while True:
-        found, cursor = page(rows, cursor, CHUNK_ROWS)
+        found, cursor = read(partial(page, rows, cursor, CHUNK_ROWS))
         yield from found
         if not cursor:
             return
 
 
+def for_export(rows: QuerySet[Any, Any]) -> Iterator[Any]:
+    """Like `stream`, but from the replica where it can be."""
+    return stream(rows, replica.read)
+
+
 def stream_columns(rows: QuerySet[Any, Any], columns: Mapping[str, Any], size: int) -> Iterator[dict[str, list[Any]]]:
-    """Like `stream`, for very many rows: `size` at a time, as a list of values for each field or expression."""
+    """Like `for_export`, for very many rows: `size` at a time, as a list of values for each field or expression."""
     order = [Cast(str(field).lstrip("-"), TextField()) for field in rows.query.order_by]
-    rest = rows
-    while found := list(rest.prefetch_related(None).values_list(*columns.values(), *order)[:size]):
+    rest, selected = rows, [*columns.values(), *order]
+    while found := replica.read(partial(list, rest.prefetch_related(None).values_list(*selected)[:size])):
         is_last = len(found) < size
         rest = _after(rows, found[-1][len(columns) :])
         yield dict(zip(columns, map(list, zip(*found, strict=True)), strict=False))

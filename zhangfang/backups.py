@@ -41,8 +41,9 @@ def _run(program: str, *arguments: str) -> None:
     # As for `dbshell`: the password travels in the environment, where other users cannot read it.
     (_, *server, database), secrets = connection.client.settings_to_cmd_args_env(connection.settings_dict, [])
     environment = os.environ | (secrets or {})
-    if host := connection.settings_dict["OPTIONS"].get("host"):
-        environment["PGHOST"] = host
+    for option, variable in ("host", "PGHOST"), ("target_session_attrs", "PGTARGETSESSIONATTRS"):
+        if value := connection.settings_dict["OPTIONS"].get(option):
+            environment[variable] = value
     try:
         subprocess.run([program, *server, f"--dbname={database}", *arguments], env=environment, check=True)
     except FileNotFoundError:

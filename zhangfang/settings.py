@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import environ
@@ -100,15 +101,27 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
+
+def _database(variable: str, of_several: str) -> dict[str, Any]:
+    """zhangfang/database.py has what each connection then sets for itself."""
+    database = env.db_url(variable)
+    options: dict[str, Any] = {
+        "connect_timeout": 3,
+        # A machine that has gone silent is given up after 10 s, also while its answer is awaited.
+        "tcp_user_timeout": 10_000,
+        "keepalives_idle": 5,
+        "keepalives_interval": 1,
+        "prepare_threshold": 0,  # lets common.db prepare its statements; the ORM's never are
+    }
+    if "," in database["HOST"]:
+        options["target_session_attrs"] = of_several
+    return database | {"OPTIONS": options | database.get("OPTIONS", {})}
+
+
 # Each thread keeps its connection. Threads are few and fixed, so this is a pool that never makes a caller wait.
-DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
-# zhangfang/database.py has what each connection then sets for itself.
-DATABASES["default"]["OPTIONS"] = {
-    "connect_timeout": 3,
-    "tcp_user_timeout": 10_000,
-    "keepalives_idle": 10,
-    "prepare_threshold": 0,  # lets common.db prepare its statements; the ORM's never are
-} | DATABASES["default"].get("OPTIONS", {})
+DATABASES = {"default": _database("DATABASE_URL", "primary") | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+if env.str("ZHANGFANG_REPLICA_URL", ""):
+    DATABASES["replica"] = _database("ZHANGFANG_REPLICA_URL", "standby")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("REDIS_URL")

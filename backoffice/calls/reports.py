@@ -17,6 +17,7 @@ from backoffice.prices.explanations import SYMBOLS
 from billing import reports
 from billing.exports import report_csv
 from billing.models import DailyTotal
+from common import replica
 from common.forms import CountField, DayField, IdField
 from common.limits import MAX_ROW_ID
 from ledger.templatetags.money import money
@@ -84,7 +85,8 @@ class ReportPage(ListPage):
     def blocks(self) -> Iterator[Any]:
         group_by, filters, currency = self.asked()
         symbol = SYMBOLS[currency]
-        for sums in reports.report([], filters, currency):
+        everything = reports.report([], filters, currency)
+        for sums in replica.read(lambda: list(everything)):
             total = reports.report_row(sums, for_customer=False)
             figures = [Figure(label, money(total[name], 2, symbol)) for name, label in AMOUNTS.items()]
             yield Figures([Figure(_("calls"), f"{total['calls']:,}"), *figures])
@@ -107,7 +109,7 @@ class ReportPage(ListPage):
         if group_by[0] in _NONE:
             grouped = grouped.exclude(**{group_by[0]: _NONE[group_by[0]]})
             note = str(_("Use with no team or key is in the totals above and in the export, but has no row here."))
-        table = Table.paged(self.request, columns, grouped, note=note)
+        table = replica.read(lambda: Table.paged(self.request, columns, grouped, note=note))
         table.rows = [reports.report_row(sums, for_customer=False) for sums in table.rows]
         yield table
 

@@ -50,7 +50,7 @@ def transfers_csv(transfers: QuerySet[Transfer]) -> StreamingHttpResponse:
             to_yuan(each.credit_micro or 0),
             to_yuan(each.owed_micro or 0),
         ]
-        for each in keyset.stream(transfers)
+        for each in keyset.for_export(transfers)
     )
     return csv_response("transfers.csv", ["time", "amount", "kind", *texts, "credit", "owed"], rows)
 

@@ -170,7 +170,7 @@ def _orders_csv(orders: QuerySet[Order]) -> StreamingHttpResponse:
         return [*(getattr(order, name) for name in names), _trade_numbers(order), order.status.value, *money]
 
     header = [*(name.removesuffix("_id") for name in names), "trade_number", "status", "amount", "credited", "reported"]
-    return csv_response("payment-orders.csv", header, map(row, keyset.stream(orders)))
+    return csv_response("payment-orders.csv", header, map(row, keyset.for_export(orders)))
 
 
 @admin.register(Order)

@@ -86,6 +86,6 @@ class PurchaseAdmin(ReadOnlyAdmin):
     def export(purchases: QuerySet[Purchase]) -> StreamingHttpResponse:
         rows = (
             [row.created_at, row.account_id, row.plan.name, to_yuan(row.price_micro), row.days, row.undone_at]
-            for row in keyset.stream(purchases)
+            for row in keyset.for_export(purchases)
         )
         return csv_response("purchases.csv", ["time", "account", "plan", "price", "days", "undone_at"], rows)

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from accounts.owners import find_owner
 from billing import exports, reports
 from billing.statements import wallet_statement
+from common import replica
 from common.api.serializers import (
     AccountQuery,
     GroupByField,
@@ -76,7 +77,7 @@ class DailyUsage(_DailyView, ListView):
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         sums, _, currency = self.report()
-        page = self.paginate_queryset(sums) or []
+        page = replica.read(lambda: self.paginate_queryset(sums)) or []
         rows = [reports.report_row(each, for_customer=self.is_customer) | {"currency": currency} for each in page]
         return self.get_paginated_response(self.get_serializer(rows, many=True).data)
 

@@ -41,7 +41,7 @@ def requests_csv(requests: QuerySet[InvoiceRequest], *, in_words: bool = False) 
         amount = to_yuan(request.amount_micro).quantize(_FEN)
         return [request.pk, request.account_id, request.team_id, amount, *(words.get(pair, pair[1]) for pair in values)]
 
-    rows = map(row, keyset.stream(requests.select_related(*OWNERS)))
+    rows = map(row, keyset.for_export(requests.select_related(*OWNERS)))
     return csv_response("invoice-requests.csv", ["id", "account", "team", "amount", *_FIELDS], rows)
 
 

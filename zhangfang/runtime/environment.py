@@ -27,6 +27,8 @@ def completed(data: DataDir, postgres: type[Postgres] = Postgres) -> Iterator[li
     for name, scheme in ("DATABASE_URL", "postgres"), ("REDIS_URL", "redis"):
         if name not in missing() and not re.match(rf"{scheme}[a-z+]*://", os.environ[name]):
             raise SetupError(f"{name} must start with {scheme}://. Leave it unset for a private server.")
+    if (replica := os.environ.get("ZHANGFANG_REPLICA_URL")) and not re.match(r"postgres[a-z+]*://", replica):
+        raise SetupError("ZHANGFANG_REPLICA_URL must start with postgres://. Leave it unset to read from the primary.")
     if not (absent := missing()):
         yield []
         return
