@@ -16,6 +16,6 @@ end
 
 function done(summary)
   local e = summary.errors
-  print(string.format('{"answered":%d,"seconds":%f,"failed":%d}', summary.requests, summary.duration / 1e6,
-    e.connect + e.read + e.write + e.status))
+  print(string.format('{"answered":%d,"seconds":%f,"failed":%d}', summary.requests - e.status,
+    summary.duration / 1e6, e.connect + e.read + e.write + e.status))
 end

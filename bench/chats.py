@@ -33,7 +33,9 @@ class Target(NamedTuple):
 @dataclass
 class Load:
     wrk: psutil.Process
-    answered: int = 0  # once it has ended
+    # These are known once it has ended.
+    answered: int = 0  # with success
+    failed: int = 0
     rate: float = 0
 
 
@@ -44,7 +46,7 @@ def chat(size: int, *, stream: bool = False, ending: str = "") -> bytes:
 
 @contextmanager
 def loaded(target: Target, body: bytes, connections: int) -> Iterator[Load]:
-    """Each connection sends the body again as soon as it is answered. Every answer must be a 200."""
+    """Each connection sends the body again as soon as it is answered."""
     wrk = shutil.which("wrk") or sys.exit("The benchmark needs wrk: install it with apt or Homebrew.")
     with tempfile.TemporaryDirectory() as directory:
         body_file, keys_file = Path(directory, "body"), Path(directory, "keys")
@@ -60,9 +62,8 @@ def loaded(target: Target, body: bytes, connections: int) -> Iterator[Load]:
                 process.send_signal(signal.SIGINT)
                 printed = process.communicate()[0]
     result = json.loads(printed.splitlines()[-1])
-    if result["failed"]:
-        sys.exit(f"{result['failed']} of the calls to {target.name} failed.")
-    load.answered, load.rate = result["answered"], result["answered"] / result["seconds"]
+    load.answered, load.failed = result["answered"], result["failed"]
+    load.rate = load.answered / result["seconds"]
 
 
 def lone_milliseconds(targets: Sequence[Target], body: bytes, seconds: float, *, to_first_byte: bool) -> list[float]:

@@ -68,11 +68,13 @@ class Run:
         with loaded(self.meter, chat(PROMPT_BYTES, stream=True, ending=ENDLESS), STREAMS) as streams:
             if not wait_until(lambda: self._open_streams() == STREAMS, PATIENCE_SECONDS):
                 sys.exit(f"The meter opened only {self._open_streams()} streams.")
+            time.sleep(WARM_UP_SECONDS)  # for the events that collected while the streams were being opened
             events = self._events_a_second(streams, lambda: self._probe(f"{STREAMS:,} streams"))
             self.report.ratio("Their events, as received", events, STREAMS * EVENTS_A_SECOND, 0.95)
             with loaded(self.meter, chat(LARGE_PROMPT_BYTES), LARGE_PROMPTS_AT_ONCE) as large:
                 events = self._events_a_second(streams, lambda: self._probe("those and 1 MB prompts"))
             self._note_both(self.meter, events, large)
+        self.report.under("Calls of those that the meter failed", streams.failed + large.failed, 1, "calls")
         _see_billed(self.meter, bills_before + STREAMS + large.answered)
 
     def streams_through_litellm(self, bare: Server) -> None:
@@ -83,6 +85,7 @@ class Run:
                 events = self._events_a_second(streams, lambda: time.sleep(self.seconds))
             self._note_both(bare.target, events, large)
             self.report.note("Its memory", f"{bare.megabytes():,.0f} MB")
+        self.report.note("Calls of those that it failed", f"{streams.failed + large.failed:,}")
 
     def _rate(self, target: Target, *, is_billed: bool) -> float:
         body = chat(PROMPT_BYTES)
@@ -92,6 +95,8 @@ class Run:
             bills_before = _bills()
             with loaded(target, body, CONNECTIONS) as load:
                 time.sleep(seconds)
+            if load.failed:
+                sys.exit(f"{load.failed} of the calls to {target.name} failed.")
             if is_billed:
                 _see_billed(target, bills_before + load.answered)
         return load.rate
