@@ -99,7 +99,7 @@ class Run:
                 sys.exit(f"{load.failed} of the calls to {target.name} failed.")
             if is_billed:
                 _see_billed(target, bills_before + load.answered)
-        return load.rate
+        return load.rate or sys.exit(f"No call to {target.name} ended in time. Give it more --seconds.")
 
     def _probe(self, neighbours: str) -> None:
         slowest, megabytes = self._probe_until(time.monotonic() + self.seconds)
