@@ -325,3 +325,13 @@ class SiteTotal(Totals):
 
     class Meta:
         constraints = [models.UniqueConstraint(name="one_site_total", fields=["date", "model", "channel"])]
+
+
+class AuditNote(models.Model):
+    """A row of a common.auditing.Tally. With none, the nightly audit starts again from the first call."""
+
+    name = IdField(db_index=True)
+    figures = models.JSONField()
+
+    class Meta:
+        default_permissions = ()

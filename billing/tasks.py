@@ -2,8 +2,8 @@ import logging
 
 from celery import shared_task
 
-from billing import corrections, totals
-from billing.audit import AUDIT_FAILED, audit
+from billing import corrections, nightly, totals
+from billing.audit import AUDIT_FAILED
 from ledger import events
 
 
@@ -16,7 +16,7 @@ def build_daily_totals() -> None:
 def nightly_audit() -> None:
     faults = {}
     try:
-        for finding in audit():
+        for finding in nightly.findings():
             if finding.faults:
                 faults[finding.rule] = finding.examples
     except Exception as error:  # whatever stopped it, the books are not proven

@@ -33,7 +33,8 @@ _OF_A_CHARGE = {
     "credit_spent_micro": "coalesce(paid_credit_micro, 0)",
     "plan_sales_micro": "0",
 }
-MEASURES = ", ".join([*_OF_A_CHARGE, "counters"])
+NUMBERS = tuple(_OF_A_CHARGE)
+MEASURES = ", ".join([*NUMBERS, "counters"])
 _CHARGE = "channel, cost_micro, due_micro, paid_team_micro, paid_personal_micro, paid_credit_micro, rebate_micro, lines"
 
 
@@ -120,7 +121,7 @@ def _add_to_totals(changed: str, first_step: str = "") -> str:
     """
 
 
-def _taken(kind: str, table: str, queue: str = "taken") -> str:
+def _taken(kind: str, table: str, queue: str) -> str:
     # OFFSET keeps this a lookup by id for each queued row, however wrongly the queue's size is estimated.
     return f"""
         SELECT found.* FROM ({_queued(kind, queue)}) queued,
@@ -138,13 +139,17 @@ def uncounted(of_call: str) -> str:
     )
 
 
+def queued(queue: str = "billing_pending") -> str:
+    """What the rows of the queue have yet to add to the daily totals."""
+    return changes(
+        _taken(Pending.CALLS, "billing_call", queue),
+        _taken(Pending.AMENDMENTS, "billing_amendment", queue),
+        _taken(Pending.SALES, "ledger_transfer", queue),
+    )
+
+
 _DRAIN = _add_to_totals(
-    changes(
-        _taken(Pending.CALLS, "billing_call"),
-        _taken(Pending.AMENDMENTS, "billing_amendment"),
-        _taken(Pending.SALES, "ledger_transfer"),
-    ),
-    "taken AS (DELETE FROM billing_pending WHERE id = ANY(%(ids)s::bigint[]) RETURNING ids, kind),",
+    queued("taken"), "taken AS (DELETE FROM billing_pending WHERE id = ANY(%(ids)s::bigint[]) RETURNING ids, kind),"
 )
 _REBUILD = _add_to_totals(counted("{0} >= %(start)s AND {0} < %(end)s"))
 

@@ -1,39 +1,77 @@
+from billing.audit_checks import SIGNED_CHARGES
 from billing.checkpoints import entries
 from billing.checkpoints.models import SITE
-from common.auditing import differences
+from common.auditing import Check, Tally, differences, stamps, sums
 
 _COUNTED_UNTIL = """(SELECT coalesce(max("end"), '-infinity') FROM checkpoints_span)"""
 _STARTS = "(SELECT array_agg(start ORDER BY start) FROM checkpoints_span)"
 _START_OF_SPAN = f"({_STARTS}::timestamptz[])[width_bucket(at, {_STARTS})]"
-_COUNTED, _UNCOUNTED = f"at < {_COUNTED_UNTIL}", f"at >= {_COUNTED_UNTIL}"
+# With both ends given, the planner expects few rows and uses the index on time.
+_UNCOUNTED = f"at >= {_COUNTED_UNTIL} AND at < (SELECT 'infinity'::timestamptz)"
 
-# What each checkpoint adds to the one before.
-_STEPS = """
-    SELECT wallet_id, start, heading, micro FROM (
-        SELECT *, coalesce(lag(sums) OVER (PARTITION BY wallet_id ORDER BY start), '{}') AS before
-        FROM checkpoints_checkpoint
-    ) checkpoint, jsonb_object_keys(before || sums) heading,
-    LATERAL (SELECT coalesce((sums ->> heading)::numeric, 0) - coalesce((before ->> heading)::numeric, 0)) step (micro)
-    WHERE micro <> 0
-"""
-_LAST = """
+_LAST = f"""
     SELECT wallet_id, key AS heading, value::numeric AS micro
-    FROM (SELECT DISTINCT ON (wallet_id) * FROM checkpoints_checkpoint ORDER BY wallet_id DESC, start DESC) checkpoint,
-        jsonb_each(sums)
+    FROM (SELECT id FROM ledger_wallet UNION ALL SELECT {SITE}) wallet, LATERAL (
+        SELECT * FROM checkpoints_checkpoint WHERE wallet_id = wallet.id ORDER BY start DESC LIMIT 1
+    ) checkpoint, jsonb_each(sums)
 """
 _NOW = f"""
     SELECT * FROM ({_LAST}) counted WHERE wallet_id <> {SITE}
     UNION ALL SELECT wallet_id, heading, micro FROM ({entries.of_wallets(_UNCOUNTED)}) uncounted
 """
 
-CHECKS = {
-    "Each checkpoint of the books adds what was posted since the one before": differences(
-        "wallet_id, start, heading, added_micro",
-        _STEPS,
-        f"""SELECT * FROM (
-            ({entries.of_wallets(_COUNTED, _START_OF_SPAN)})
-            UNION ALL ({entries.of_the_site(_COUNTED, entries.QUARTER_HOUR)})
-        ) posted WHERE micro <> 0""",
+_KEPT = "(SELECT start, xmin FROM checkpoints_checkpoint UNION ALL SELECT start, xmin FROM checkpoints_span) kept"
+_STAMPS = Tally(
+    "stamps of the checkpoints",
+    "start timestamptz, stamp text",
+    stamps(
+        _KEPT,
+        "start",
+    ),
+)
+_FIRST_SPAN_WRITTEN = f"""
+    SELECT coalesce((SELECT max(start) FROM checkpoints_span WHERE start <= first), first) FROM (
+        SELECT min(start) FROM ({differences("start, stamp", _STAMPS.noted, _STAMPS.now)}) written
+    ) written (first)
+"""
+_STANDING = sums(
+    "cost and overdraw",
+    "heading text",
+    "micro numeric",
+    f"""SELECT entry.* FROM (
+        SELECT sum(sign * cost_micro) AS cost,
+            sum(sign * (due_micro - paid_team_micro - paid_personal_micro - refunded_micro)) AS overdraw
+        FROM ({SIGNED_CHARGES}) charge
+    ) summed, LATERAL (VALUES ('cost', cost), ('overdraw', overdraw)) entry""",
+)
+
+
+def _wrong_steps(since: str) -> str:
+    """Among the checkpoints from the start of a span on, those that add to the one before other than was posted."""
+    steps = """
+        SELECT wallet_id, start, heading, micro FROM (
+            SELECT *, coalesce(lag(sums) OVER (PARTITION BY wallet_id ORDER BY start), (
+                SELECT sums FROM checkpoints_checkpoint WHERE wallet_id = later.wallet_id AND start < later.start
+                ORDER BY start DESC LIMIT 1
+            ), '{}') AS before
+            FROM checkpoints_checkpoint later WHERE start >= (TABLE since)
+        ) checkpoint, jsonb_object_keys(before || sums) heading, LATERAL (
+            SELECT coalesce((sums ->> heading)::numeric, 0) - coalesce((before ->> heading)::numeric, 0)
+        ) step (micro) WHERE micro <> 0
+    """
+    counted = f"at >= (TABLE since) AND at < {_COUNTED_UNTIL}"
+    posted = f"""
+        SELECT * FROM (
+            ({entries.of_wallets(counted, _START_OF_SPAN)})
+            UNION ALL ({entries.of_the_site(counted, entries.QUARTER_HOUR)})
+        ) posted WHERE micro <> 0
+    """
+    return f"WITH since AS ({since}) {differences('wallet_id, start, heading, added_micro', steps, posted)}"
+
+
+CHECKS: dict[str, str | Check] = {
+    "Each checkpoint of the books adds what was posted since the one before": Check(
+        _wrong_steps("SELECT '-infinity'::timestamptz"), screen=_wrong_steps(_FIRST_SPAN_WRITTEN), memo=_STAMPS
     ),
     "The books close on each wallet's cash, credit and debt, and their movements lead there": f"""
         SELECT wallet_id, side, sum(closing) AS closing_micro, sum(moved) AS moved_micro, sum(held) AS held_micro FROM (
@@ -65,18 +103,13 @@ CHECKS = {
             SELECT heading, CASE wallet_id WHEN {SITE} THEN micro ELSE -micro END AS micro FROM ({_LAST}) counted
         ) parts GROUP BY 1 HAVING sum(micro) <> 0
     """,
-    "The books' cost and overdraw are those of the calls as they stand": f"""
-        WITH standing AS (
-            SELECT sum(coalesce(latest.cost_micro, call.cost_micro)) AS cost, sum(coalesce(
-                latest.due_micro - latest.paid_team_micro - latest.paid_personal_micro - latest.refunded_micro,
-                call.due_micro - call.paid_team_micro - call.paid_personal_micro
-            )) AS overdraw FROM billing_call call LEFT JOIN (
-                SELECT DISTINCT ON (call_id) * FROM billing_amendment ORDER BY call_id, number DESC
-            ) latest ON call_id = call.id
-        )
+    "The books' cost and overdraw are those of the calls as they stand": Check(
+        f"""
         SELECT heading, sum(micro) AS surplus_micro FROM (
             SELECT heading, micro FROM ({_NOW}) books WHERE heading IN ('cost', 'overdraw')
-            UNION ALL SELECT 'cost', -cost FROM standing UNION ALL SELECT 'overdraw', -overdraw FROM standing
+            UNION ALL SELECT heading, -micro FROM ({_STANDING.now}) standing
         ) parts GROUP BY 1 HAVING sum(micro) <> 0
-    """,
+        """,
+        _STANDING,
+    ),
 }

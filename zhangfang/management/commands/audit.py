@@ -1,16 +1,22 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import BaseCommand, CommandError, CommandParser
 
+from billing import nightly
 from billing.audit import audit
 
 
 class Command(BaseCommand):
     help = "Prove the books against each other in one snapshot, and exit 0 only if they are right."
 
+    def add_arguments(self, parser: CommandParser) -> None:
+        extent = parser.add_mutually_exclusive_group()
+        extent.add_argument("--full", action="store_true", help="Read every row. This is the default.")
+        extent.add_argument("--nightly", action="store_true", help="Go on from the last nightly audit instead.")
+
     def handle(self, *args: Any, **options: Any) -> None:
         faults = 0
-        for finding in audit():
+        for finding in nightly.findings() if options["nightly"] else audit():
             faults += finding.faults
             verdict = self.style.ERROR("FAIL") if finding.faults else self.style.SUCCESS("ok  ")
             self.stdout.write("\n       ".join([f"{verdict} {finding.rule}", *finding.examples]))
