@@ -42,9 +42,7 @@ def main() -> None:
         with watching(site) as exporting:
             report.note("Call log as CSV", f"{_export(site):,.0f} rows a second")
         report.under(f"Python during that export, from {before:.0f} MB", max(exporting.megabytes), 600, "MB")
-        started = time.monotonic()
-        site.audit()
-        report.note("The audit", f"{time.monotonic() - started:.0f} s")
+        _time_the_audits(site, report)
     report.print()
 
 
@@ -61,6 +59,21 @@ def _fill(site: Site) -> int:
             rate = drive(site, "batch", math.ceil(missing / rate), days=DAYS + 1 - day).rate
             stored = Call.objects.latest("id").pk
     return Call.objects.count()
+
+
+def _time_the_audits(site: Site, report: Report) -> None:
+    from billing.models import Call
+
+    def timed(name: str, extent: str) -> None:
+        started = time.monotonic()
+        site.audit(extent)
+        report.note(name, f"{time.monotonic() - started:.0f} s")
+
+    timed("The full audit", "--full")
+    timed("The first nightly audit", "--nightly")
+    audited = Call.objects.latest("id").pk
+    drive(site, "batch", SECONDS // 2)
+    timed(f"The next, {Call.objects.filter(pk__gt=audited).count():,} calls later", "--nightly")
 
 
 def _database_bytes() -> int:

@@ -50,8 +50,8 @@ class Site:
                 resident += process.memory_info().rss if "python" in Path(process.exe()).name else 0
         return resident / 1e6
 
-    def audit(self) -> None:
-        subprocess.run([*MANAGE, "audit"], check=True)
+    def audit(self, *options: str) -> None:
+        subprocess.run([*MANAGE, "audit", *options], check=True)
 
 
 @contextmanager
