@@ -31,7 +31,7 @@ def start_session(request: HttpRequest, login: Login, *, by_link: bool = False) 
     request.session[SESSION_KEY] = [login.pk, login.stamp]
     request.session[LINK_USED_AT] = timezone.now().isoformat() if by_link else None
     rotate_token(request)
-    logins.note_language(login, get_language())
+    logins.note_language(login, get_language() or "")
 
 
 def must_give_password(request: HttpRequest, account: Account) -> bool:

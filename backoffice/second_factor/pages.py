@@ -12,6 +12,7 @@ from django.contrib.auth.views import RedirectURLMixin, redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import path
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.generic import FormView
 from django_otp.plugins.otp_totp.models import TOTPDevice
@@ -47,7 +48,7 @@ class PasswordForm(forms.Form):
     )
 
 
-class Step(RedirectURLMixin, FormView):  # type: ignore[type-arg]
+class Step(RedirectURLMixin, FormView):
     """A form on a page like the login's, with no menu: the session may not have earned one yet."""
 
     request: Any
@@ -113,7 +114,7 @@ class AskPassword(Step):
     def perform(self, **typed: Any) -> None:
         # django-axes counts a miss here as a failed login.
         if not authenticate(self.request, username=self.request.user.get_username(), **typed):
-            raise Invalid(_("This is not your current password."), "password")
+            raise Invalid(gettext("This is not your current password."), "password")
         gate.note_password(self.request)
 
 
@@ -164,7 +165,7 @@ class TurnOff(_ChangesDevice):
 
     def perform(self, **typed: Any) -> None:
         if policy.is_required_of(self.request.user):
-            raise Forbidden(_("Your login can move money or make tokens, so it needs a second factor."))
+            raise Forbidden(gettext("Your login can move money or make tokens, so it needs a second factor."))
         devices.remove(self.request.user, self.request.user.get_username())
 
 
