@@ -14,6 +14,7 @@ SUITES = {
     "new_api_log": "compare_new_api on a million generated rows (about a minute)",
     "upgrade": "migrating a site of the first release with 5 million calls (about 10 minutes)",
     "faults": "crashes and outages under load",
+    "cluster": "failovers under Patroni, with two web servers (needs etcd and patroni; about 4 minutes)",
 }
 
 parser = argparse.ArgumentParser(

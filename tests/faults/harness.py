@@ -62,44 +62,7 @@ class Harness:
         eventually(lambda: len(self.load.receipts) >= goal, "calls are being settled")
 
     def check_books(self, prefix):
-        load = self.load
-        with self.site.connect() as link:
-
-            def amounts(sql):
-                return sorted((key, Decimal(micro) / 10**6) for key, micro in link.execute(sql, [f"{prefix}-%"]))
-
-            def told(answers):
-                return sorted((key, Decimal(amount)) for key, amount in answers.items())
-
-            # By way of the transfers, so that a call which was charged twice shows.
-            moved = """
-                SELECT request_id, abs(coalesce(sum(amount_micro + coalesce(credit_micro, 0)), 0))
-                FROM billing_call call {}
-                LEFT JOIN ledger_transfer transfer ON transfer.call_id = call.id AND transfer.kind = '{}'
-                WHERE request_id LIKE %s GROUP BY 1
-            """
-            charged = {request_id: receipt["charged"] for request_id, (_, receipt) in load.receipts.items()}
-            assert amounts(moved.format("", "charge")) == told(charged)
-            refunded = moved.format("JOIN billing_amendment refund ON refund.call_id = call.id", "refund")
-            assert amounts(refunded) == [each for each in told(load.refunds) if each[1]]  # nothing is stored for 0
-            assert amounts("SELECT reference, amount_micro FROM ledger_transfer WHERE reference LIKE %s") == told(
-                load.topups
-            )
-            granted = """
-                SELECT credit.reference, credit_micro FROM ledger_credit credit
-                JOIN ledger_transfer transfer ON credit_id = credit.id AND transfer.kind = 'grant'
-                WHERE credit.reference LIKE %s
-            """
-            assert amounts(granted) == told(load.gifts)
-            from_credit = """
-                SELECT {}, -sum(credit_micro) FROM billing_call call
-                JOIN ledger_transfer transfer ON transfer.call_id = call.id AND transfer.kind = 'charge'
-                JOIN ledger_credit credit ON credit.id = credit_id WHERE request_id LIKE %s GROUP BY 1
-            """
-            paid_credit = {request_id: receipt["paid_credit"] for request_id, (_, receipt) in load.receipts.items()}
-            assert amounts(from_credit.format("request_id")) == [each for each in told(paid_credit) if each[1]]
-            assert "allowance" in dict(amounts(from_credit.format("credit.kind"))), "no allowance was in play"
-            assert link.execute("SELECT min(balance_micro) >= 0 FROM ledger_wallet").fetchone() == (True,)
+        check_answers(self.site, self.load, prefix)
         # Settlement retries after a deadlock, so callers would not notice one.
         assert self.postgres_said("deadlock detected") == 0
         see_celery_catch_up(self.site)
@@ -118,6 +81,47 @@ class Harness:
         before = self.load.outcomes[503]
         eventually(lambda: self.load.outcomes[503] > before, "callers get 503")
         time.sleep(seconds)
+
+
+def check_answers(site, load, prefix):
+    """All that callers were told is on the books once, and nothing else is."""
+    with site.connect() as link:
+
+        def amounts(sql):
+            return sorted((key, Decimal(micro) / 10**6) for key, micro in link.execute(sql, [f"{prefix}-%"]))
+
+        def told(answers):
+            return sorted((key, Decimal(amount)) for key, amount in answers.items())
+
+        # By way of the transfers, so that a call which was charged twice shows.
+        moved = """
+            SELECT request_id, abs(coalesce(sum(amount_micro + coalesce(credit_micro, 0)), 0))
+            FROM billing_call call {}
+            LEFT JOIN ledger_transfer transfer ON transfer.call_id = call.id AND transfer.kind = '{}'
+            WHERE request_id LIKE %s GROUP BY 1
+        """
+        charged = {request_id: receipt["charged"] for request_id, (_, receipt) in load.receipts.items()}
+        assert amounts(moved.format("", "charge")) == told(charged)
+        refunded = moved.format("JOIN billing_amendment refund ON refund.call_id = call.id", "refund")
+        assert amounts(refunded) == [each for each in told(load.refunds) if each[1]]  # nothing is stored for 0
+        assert amounts("SELECT reference, amount_micro FROM ledger_transfer WHERE reference LIKE %s") == told(
+            load.topups
+        )
+        granted = """
+            SELECT credit.reference, credit_micro FROM ledger_credit credit
+            JOIN ledger_transfer transfer ON credit_id = credit.id AND transfer.kind = 'grant'
+            WHERE credit.reference LIKE %s
+        """
+        assert amounts(granted) == told(load.gifts)
+        from_credit = """
+            SELECT {}, -sum(credit_micro) FROM billing_call call
+            JOIN ledger_transfer transfer ON transfer.call_id = call.id AND transfer.kind = 'charge'
+            JOIN ledger_credit credit ON credit.id = credit_id WHERE request_id LIKE %s GROUP BY 1
+        """
+        paid_credit = {request_id: receipt["paid_credit"] for request_id, (_, receipt) in load.receipts.items()}
+        assert amounts(from_credit.format("request_id")) == [each for each in told(paid_credit) if each[1]]
+        assert "allowance" in dict(amounts(from_credit.format("credit.kind"))), "no allowance was in play"
+        assert link.execute("SELECT min(balance_micro) >= 0 FROM ledger_wallet").fetchone() == (True,)
 
 
 def see_celery_catch_up(site):
