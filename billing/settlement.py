@@ -47,6 +47,8 @@ def settle_many(calls: Sequence[SettleRequest], as_model: str | None = None) -> 
     callers, drafts = draft_many(calls, as_model)
 
     def settle(books: Books) -> Decision:
+        if not books.balances:  # locking a wallet is a write already
+            db.commit_as_a_write()
         locked = _load(books, drafts, callers)
         decision = deciding.decide(drafts, locked)
         _write(books, locked, decision)

@@ -111,6 +111,14 @@ def advisory_lock(job: str) -> None:
     run("SELECT pg_advisory_xact_lock(%s::bigint)", [zlib.crc32(job.encode())])
 
 
+def commit_as_a_write() -> None:
+    """Make this transaction's commit wait until a synchronous standby has all that it has read.
+
+    A primary that has restarted shows commits that it never replicated, and a failover would lose them.
+    """
+    run("SELECT pg_logical_emit_message(true, 'zhangfang', '')")
+
+
 def only_use_indexes() -> None:
     """For a connection that only looks rows up by key.
 
