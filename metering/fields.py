@@ -6,7 +6,7 @@ Go's parser, which most gateways use, matches keys without regard to case and le
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -138,3 +138,8 @@ class Fields:
 
 
 NO_FIELDS = Fields({})
+
+
+def first_id(candidates: Iterable[Any]) -> str | None:
+    """The first of an upstream's values that can be kept as an id."""
+    return next((found[:200] for found in candidates if type(found) is str and found and found.isprintable()), None)

@@ -9,7 +9,7 @@ import msgspec
 from metering import estimates, privacy
 from metering.errors import upstream_failed
 from metering.events import EventSplitter, split_event
-from metering.fields import Json, encode_json
+from metering.fields import Json, encode_json, first_id
 from metering.tools import WEB_SEARCH
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class Reply:
     def __init__(self, request: "Request") -> None:
         self.request = request
         self.shown_model: str | None = None  # set it to hide the upstream's own name for the model
+        self.id: str | None = None  # OpenRouter's bill names a call by it
         self.complete = False
         self.failed = False
         self.has_error = False  # it failed, and says why
@@ -113,6 +114,7 @@ class Reply:
         """Read a whole reply or one event, and edit it for the customer. False means that it is not for them."""
         inner = event.get(self.envelope) if self.envelope else None
         for holder in (event, inner) if type(inner) is dict else (event,):
+            self.id = self.id or first_id([holder.get("id")])
             self._edited |= privacy.drop_private(holder)
             if type(usage := holder.get(self.usage_field)) is dict:
                 self.add_usage(usage)

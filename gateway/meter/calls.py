@@ -58,6 +58,7 @@ class Call:
 
     def charge(self, reply: Reply) -> None:
         duration_ms = round((time.monotonic() - self._began) * 1000)
+        self.upstream_id = self.upstream_id or reply.id
         self.cashier.settle(self.payer() | {"duration_ms": duration_ms}, reply)
 
     def payer(self) -> Json:

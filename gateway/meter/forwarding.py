@@ -11,6 +11,7 @@ from yarl import URL
 
 from gateway.meter.exchange import Exchange, Header
 from metering.errors import Dialect, upstream_failed
+from metering.fields import first_id
 from upstreams.routing import Upstream
 
 logger = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ _REQUEST_HEADERS = (
 )
 _QUERY = ("beta", "variant")
 _REPLY_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-should-retry")
-_REQUEST_ID_HEADERS = ("x-oneapi-request-id", "x-request-id", "request-id")
+_REQUEST_ID_HEADERS = ("x-oneapi-request-id", "x-generation-id", "x-request-id", "request-id")
 # OpenAI, Anthropic and Google say with a 429 or a 400 what others say with a 402 or a 401.
 _REFUSES_THE_SITE = re.compile(rb'"insufficient_quota"|Your credit balance is too low|"API_KEY_INVALID"')
 
@@ -106,10 +107,7 @@ def reply_headers(response: aiohttp.ClientResponse) -> list[Header]:
 
 
 def upstream_id(response: aiohttp.ClientResponse) -> str | None:
-    for name in _REQUEST_ID_HEADERS:
-        if (found := response.headers.get(name)) and found.isprintable():
-            return found[:200]
-    return None
+    return first_id(map(response.headers.get, _REQUEST_ID_HEADERS))
 
 
 async def read_whole(upstream: Upstream, response: aiohttp.ClientResponse) -> bytes:

@@ -44,6 +44,21 @@ def test_a_call_is_forwarded_and_billed_by_its_usage(meter, path, answer, charge
     assert (bill["charged"], bill["flags"], bill["channel"], bill["upstream_id"]) == (charged, [], "main", "theirs")
 
 
+@pytest.mark.parametrize(
+    ("answer", "headers", "kept"),
+    [
+        (ANSWER | {"id": "gen-1"}, {}, "gen-1"),
+        ([{"id": "gen-1", "choices": []}, {"id": "gen-2", "choices": [], "usage": USAGE}, "[DONE]"], {}, "gen-1"),
+        (ANSWER | {"id": "gen\x00"}, {}, None),
+        (ANSWER, {"x_generation_id": "gen-1", "x_request_id": "a-proxys"}, "gen-1"),
+        (ANSWER | {"id": "gen-1"}, {"x_generation_id": "gen-1", "x_oneapi_request_id": "a-relays"}, "a-relays"),
+    ],
+)
+def test_a_call_keeps_the_id_by_which_its_upstream_bills_it(meter, answer, headers, kept):
+    meter.vendor.answer(answer, **headers)
+    assert meter.bill(meter.ask(stream=isinstance(answer, list))).get("upstream_id") == kept
+
+
 def test_calls_at_once_are_each_billed_once(meter):
     responses = at_once(lambda _: meter.ask(max_tokens=1000), range(48))
     meter.wait_for_holds_to_end()
