@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Min, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django.utils.translation import gettext
@@ -32,7 +32,7 @@ from backoffice.base.confirming import new_reference
 from backoffice.base.model_admin import RowPage
 from backoffice.calls.refunds import RETURNED
 from billing import corrections
-from billing.models import Amendment, AmendmentKind, Correction
+from billing.models import Amendment, AmendmentKind, Correction, DailyTotal
 from common import db
 from common.days import start_of
 from common.forms import IdField, MomentField, NoteField
@@ -65,7 +65,11 @@ def offer_to_correct(request: HttpRequest, model: PricedModel) -> Iterator[Facts
     present = version_at(model, now)
     earlier = [version for version in model.versions.all() if version.effective_from < present.effective_from]
     if earlier and now - present.effective_from < PRICE_CHANGE_IS_RECENT and AddCorrection.allows(request):
-        url = correction_url(model, max(version.effective_from for version in earlier), present.effective_from)
+        start = max(version.effective_from for version in earlier)
+        if len(earlier) == 1:  # a first price is also that of the calls which waited for it
+            first_day = DailyTotal.objects.filter(model=model).aggregate(day=Min("date"))["day"]
+            start = min(start, start_of(first_day)) if first_day else start
+        url = correction_url(model, start, present.effective_from)
         yield Facts.of({_("Was the previous price a mistake?"): link(url, _("Correct the calls that it priced"))})
 
 

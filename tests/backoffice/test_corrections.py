@@ -38,6 +38,14 @@ def test_a_models_page_leads_to_a_correction_that_is_previewed_by_customer_and_d
     assert "No call would change." in Form(finance, url).previewed(reason="again").response.text
 
 
+def test_the_correction_of_a_models_first_price_reaches_the_calls_that_were_dated_before_it(site, root):
+    site.spend(site.account("alice", "9"), 100, occurred_at="2026-03-02T12:00:00+08:00")
+    site.catch_up()
+    set_price(site, "0.005")
+    [url] = offered(root.get("/admin/pricing/pricedmodel/cent/change/"))
+    assert "Returned ¥0.50" in text_of(Form(root, url).save(reason="mistyped"))
+
+
 def test_a_price_that_changes_after_the_preview_is_previewed_anew(site, root):
     site.spend(site.account("alice", "9"), 100)
     set_price(site, "0.005")
