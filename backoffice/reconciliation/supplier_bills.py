@@ -18,7 +18,7 @@ from common.errors import Conflict
 from common.forms import CountField, FactorField, IdField, NamesField
 from finance.reconciliation.models import SupplierBill, Verdict
 from finance.reconciliation.suppliers import restating, results, services
-from finance.reconciliation.suppliers.terms import CURRENCIES, Terms, pairs
+from finance.reconciliation.suppliers.terms import CURRENCIES, BillTerms, pairs
 from imports.files import MAX_FILE_BYTES
 from imports.new_api.old_site import QUOTA_PER_UNIT
 from ledger.templatetags.money import yuan
@@ -112,7 +112,7 @@ class UploadExport(ActionPage):
             for name, value in form.cleaned_data.items()
             if name != "file"
         }
-        bill = services.reconcile(form.source(), Terms(is_own=self.is_own, **given), self.actor, MAX_FILE_BYTES)
+        bill = services.reconcile(form.source(), BillTerms(is_own=self.is_own, **given), self.actor, MAX_FILE_BYTES)
         return redirect(self.model_admin.url_of_row(bill))
 
 

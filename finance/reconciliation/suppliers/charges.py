@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
@@ -22,7 +22,7 @@ from finance.reconciliation.archives import Source
 from finance.reconciliation.suppliers import log_pages
 from finance.reconciliation.suppliers.formats import Format, formats_for
 from finance.reconciliation.suppliers.names import model_namer
-from finance.reconciliation.suppliers.terms import Terms
+from finance.reconciliation.suppliers.terms import BillTerms
 from imports import cells, files
 from imports.new_api import exports
 from imports.new_api.logs import LoggedCharge, Unread, read_log
@@ -55,7 +55,7 @@ class Charge(NamedTuple):
 class Export:
     """`format`, `zone` and `passed_over` are known once the charges have been read, which asks the database nothing."""
 
-    def __init__(self, name: str, parts: Sequence[Source], terms: Terms) -> None:
+    def __init__(self, name: str, parts: Sequence[Source], terms: BillTerms) -> None:
         self._name, self._parts, self._terms = name, parts, terms
         self._our_name, self._book = model_namer(terms), current_pricebook()
         self.format, self.zone = "", ZoneInfo("UTC")
@@ -138,16 +138,18 @@ class Export:
                     yield Charge(part, row.number, refusal.message)
 
     def _of_row(self, row: Row, format: Format, currency: str, mark: str, part: str) -> Charge:
-        day = _day(reading.text(row, "time"), self.zone)
+        moment = _moment(reading.text(row, "time"), self.zone)
         cost, is_in_dollars = _cost(row.fields["cost"], mark)
-        rate = self._rate(reading.text(row, "currency") or ("USD" if is_in_dollars else currency), day)
+        currency = reading.text(row, "currency") or ("USD" if is_in_dollars else currency)
+        rate, closing_rate = (self._rate(currency, day) for day in _our_days(moment))
         decimals = max(format.decimals, -int(cost.as_tuple().exponent))
         upstream_id = reading.identifier(row, "id", _("The request id"))
         calls = exports.integer(row, "calls", 0) if "calls" in row.fields else 1 if "id" in row.fields else None
         model = self._our_name(reading.text(row, "model") or reading.text(row, "item").partition(",")[0])
         micro = _within_bounds(round_half_up(cost * rate * MICRO))
         rounding = (float(rate) * MICRO / 10**decimals + 1) / 2
-        return Charge(part, row.number, "", day, model, upstream_id, "", calls, micro, rounding)
+        rounding += float(abs(cost * (closing_rate - rate)) * MICRO)  # the row does not say how much fell under each
+        return Charge(part, row.number, "", moment.date(), model, upstream_id, "", calls, micro, rounding)
 
     def _rate(self, currency: str, day: date) -> Decimal:
         if _DOLLARS.fullmatch(currency):
@@ -165,15 +167,22 @@ def _currency_above(table: Table) -> str:
     return "USD" if _DOLLARS.search(words) else "CNY"
 
 
-def _day(cell: str, zone: ZoneInfo) -> date:
-    """A time that is written with no zone is in the supplier's already."""
+def _moment(cell: str, zone: ZoneInfo) -> datetime:
+    """On the supplier's clock, as a time that is written with no zone is already. A day is its midnight."""
     with suppress(ValueError, OverflowError):
         if len(cell) in (10, 13) and cell.isdecimal():  # Unix seconds, or milliseconds
-            return datetime.fromtimestamp(int(cell[:10]), zone).date()
+            return datetime.fromtimestamp(int(cell[:10]), zone)
         moment = datetime.fromisoformat(cell.replace(" UTC", "Z"))
         if 1970 < moment.year < 9999:
-            return (moment.astimezone(zone) if moment.tzinfo else moment).date()
-    return reading.day(cell)
+            return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+    return datetime.combine(reading.day(cell), time.min, zone)
+
+
+def _our_days(moment: datetime) -> tuple[date, date]:
+    """The site's days on which a row starts and ends, whose rates priced its calls. Midnight stands for a whole day."""
+    end = datetime.combine(moment, time.max, moment.tzinfo) if moment.time() == time.min else moment
+    zone = timezone.get_default_timezone()
+    return moment.astimezone(zone).date(), end.astimezone(zone).date()
 
 
 def _cost(cell: str, mark: str) -> tuple[Decimal, bool]:

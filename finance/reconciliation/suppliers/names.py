@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from django.utils.translation import gettext as _
 
-from finance.reconciliation.suppliers.terms import Terms
+from finance.reconciliation.suppliers.terms import BillTerms
 from imports import files
 from imports.cells import simplified
 from pricing.models import PricedModel
@@ -17,7 +17,7 @@ from upstreams.models import Channel
 _DATE = re.compile(r"-(\d{4}-\d\d-\d\d|\d{8})$")
 
 
-def model_namer(terms: Terms) -> Callable[[str], str]:
+def model_namer(terms: BillTerms) -> Callable[[str], str]:
     """It answers their own name for a model that we do not have, and asks the database nothing."""
     names = current_pricebook().names
     renamed = Channel.objects.filter(name=terms.channel).values_list("upstream_models", flat=True).first() or {}

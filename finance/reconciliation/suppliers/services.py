@@ -14,14 +14,14 @@ from finance.reconciliation.archives import Source, unpacked
 from finance.reconciliation.models import DayTotal, Finding, SupplierBill
 from finance.reconciliation.suppliers import joining, restating, results
 from finance.reconciliation.suppliers.charges import Export
-from finance.reconciliation.suppliers.terms import Terms
+from finance.reconciliation.suppliers.terms import BillTerms
 from imports.files import MEGABYTE
 from upstreams.models import Channel
 
 MAX_UNPACKED_BYTES = 4096 * MEGABYTE
 
 
-def reconcile(source: Source, terms: Terms, actor: str, most_bytes: int = MAX_UNPACKED_BYTES) -> SupplierBill:
+def reconcile(source: Source, terms: BillTerms, actor: str, most_bytes: int = MAX_UNPACKED_BYTES) -> SupplierBill:
     """It changes no call. The result takes the place of an earlier one of the same file, channel and period."""
     _check_channel(terms.channel)
     digest = _digest(source, terms)
@@ -55,14 +55,14 @@ def _check_channel(name: str) -> None:
         raise Invalid(_("No call has the channel %r.") % name, "channel")
 
 
-def _digest(source: Source, terms: Terms) -> str:
+def _digest(source: Source, terms: BillTerms) -> str:
     with source.open() as stream:
         digest = hashlib.file_digest(stream, "sha256")  # type: ignore[call-overload]
     digest.update(repr((terms.channel, terms.is_own, terms.first, terms.last)).encode())
     return digest.hexdigest()
 
 
-def _period(terms: Terms) -> tuple[date, date]:
+def _period(terms: BillTerms) -> tuple[date, date]:
     earliest, latest = joining.days_loaded()
     if not (earliest and latest):
         if unread := joining.first_problem():

@@ -17,7 +17,7 @@ CURRENCIES = ("CNY", "USD")
 
 
 @dataclass(frozen=True)
-class Terms:
+class BillTerms:
     """Whatever is blank is as the file or its format has it."""
 
     channel: str

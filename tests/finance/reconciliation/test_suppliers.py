@@ -10,7 +10,7 @@ from billing.models import Amendment
 from finance.reconciliation.archives import Source
 from finance.reconciliation.models import Finding, SupplierBill
 from finance.reconciliation.suppliers import restating, services
-from finance.reconciliation.suppliers.terms import Terms
+from finance.reconciliation.suppliers.terms import BillTerms
 from finance.reconciliation.tasks import finish_restating
 from pricing.services import create_model, set_exchange_rate
 from tests.backoffice.staff import Form, errors_of, links_of, staff, text_of
@@ -117,6 +117,24 @@ def test_an_export_in_dollars_is_compared_by_day_and_model_in_utc(site, reconcil
     assert found(reconcile(EXPORTS[format])) == [("They charged more", "2026-03-02 opus-4-6", Decimal("0.5"))]
 
 
+@pytest.mark.parametrize(
+    "export",
+    [
+        "generation_id,created_at,cost_total,model_permaslug\n"
+        "gen-1,2026-03-01 10:00:00,{},opus\ngen-2,2026-03-01 22:00:00,1,opus",
+        "Date,Slug,Usage,Requests\n2026-03-01,opus,{},1\n2026-03-01,opus,1,1",
+    ],
+)
+def test_a_rate_that_changes_within_the_suppliers_day_is_no_difference(site, reconcile, export):
+    create_model("opus", "tests", currency="USD", prices={"per_call": "1"})
+    set_exchange_rate(date(2026, 3, 1), Decimal("7.12"), "tests")
+    set_exchange_rate(date(2026, 3, 2), Decimal("7.08"), "tests")
+    serve(site, 1, "gen-1", "2026-03-01T10:00:00Z", model="opus")
+    serve(site, 1, "gen-2", "2026-03-01T22:00:00Z", model="opus")
+    assert found(reconcile(export.format("1"))) == []
+    assert [result for result, *_ in found(reconcile(export.format("1.01")))] == ["They charged more"]
+
+
 def test_deepseeks_zip_is_compared_by_its_costs_in_beijings_days(site, reconcile):
     serve(site, 100, at="2026-03-02T06:00:00+08:00")
     serve(site, 50, at="2026-03-01T12:00:00+08:00")
@@ -208,7 +226,7 @@ def test_our_own_log_restates_each_calls_channel_and_cost_once(site, reconcile, 
 
 def test_the_worker_finishes_a_long_restatement_and_racing_it_doubles_nothing(site, own_log, monkeypatch):
     monkeypatch.setattr(restating, "CALLS_A_BATCH", 1)
-    bill = services.reconcile(Source.of("log", own_log.encode()), Terms("relay", is_own=True), "tests")
+    bill = services.reconcile(Source.of("log", own_log.encode()), BillTerms("relay", is_own=True), "tests")
     finish_restating()
     assert not Amendment.objects.exists()
     assert restating.order(bill, "tests", seconds=0) == 2

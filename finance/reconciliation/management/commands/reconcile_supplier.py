@@ -10,7 +10,7 @@ from finance.reconciliation.archives import Source
 from finance.reconciliation.command import MOST_LISTED, ReconcileCommand
 from finance.reconciliation.models import Finding, SupplierBill, Verdict
 from finance.reconciliation.suppliers import restating, results, services
-from finance.reconciliation.suppliers.terms import CURRENCIES, MAPPABLE, Terms, pairs
+from finance.reconciliation.suppliers.terms import CURRENCIES, MAPPABLE, BillTerms, pairs
 from imports import command
 from imports.management.commands.import_new_api import quota
 from imports.new_api.old_site import QUOTA_PER_UNIT
@@ -37,7 +37,7 @@ class Command(ReconcileCommand):
         add_repeated("--supplier", metavar="ID=CHANNEL", help="with --own, our name for one of its channels")
 
     def reconcile(self, source: Source, options: dict[str, Any]) -> int:
-        terms = Terms(
+        terms = BillTerms(
             columns=pairs(options["column"], "--column"),
             models=pairs(options["model"], "--model"),
             suppliers=pairs(options["supplier"], "--supplier"),
@@ -55,7 +55,7 @@ class Command(ReconcileCommand):
             self.say(f"Calls that stand restated: {results.tally_of(bill, Verdict.RESTATED).findings:,}.")
         return results.tally_of(bill, Verdict.UNREAD).findings
 
-    def _compare(self, source: Source, terms: Terms, options: dict[str, Any]) -> SupplierBill:
+    def _compare(self, source: Source, terms: BillTerms, options: dict[str, Any]) -> SupplierBill:
         bill = services.reconcile(source, terms, self.actor)
         self.say(f"{bill.format} for the channel {bill.channel}, {bill.first} to {bill.last} in {bill.zone}")
         if not bill.is_own:
