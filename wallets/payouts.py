@@ -1,9 +1,10 @@
 """Cash returned to a customer."""
 
+import re
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 from django.utils.translation import gettext as _
 
 from accounts.models import Owner
@@ -37,7 +38,7 @@ def pay_out(
         raise Invalid(_("A payout must be above zero."), "amount")
     Books([owner.wallet_id])  # from here on, nothing of this wallet's can change
     if first := Transfer.objects.filter(kind=Kind.PAYOUT, via="", reference=reference).exclude(reference="").first():
-        if _order_named_by(first) != order:
+        if not _names(first, order):
             raise Conflict(_("This reference was already used for another order."), "reference")
         return post_once(owner, Kind.PAYOUT, -amount_micro, reference, actor, note=note)
     effect = effect_of(owner, amount_micro, order)
@@ -97,21 +98,32 @@ def _spare_invoiced(owner: Owner, amount_micro: int, *, returns_a_payment: bool)
         raise InsufficientBalance(message % format_yuan(most), "amount")
 
 
-def _order_named_by(payout: Transfer) -> str:
-    returned = ReturnedTopUp.objects.filter(payout_id=payout.pk).values("top_up_id")
-    return Transfer.objects.filter(pk__in=returned).values_list("reference", flat=True).first() or ""
+def _names(payout: Transfer, order: str) -> bool:
+    returned = ReturnedTopUp.objects.filter(payout_id=payout.pk)
+    if not order:
+        return not returned.exists()
+    return returned.filter(top_up_id__in=_top_ups_of(payout.wallet_id, order).values("pk")).exists()
+
+
+def _top_ups_of(wallet_id: int, order: str) -> QuerySet[Transfer]:
+    """A payment that was credited after a review has the order's number and a suffix as its reference."""
+    paid = Transfer.objects.filter(kind=Kind.TOPUP, wallet=wallet_id, system_account="cash").exclude(via="")
+    return paid.filter(reference__regex=rf"^{re.escape(order)}(-[0-9]+)?$")
 
 
 def _top_up_of(owner: Owner, order: str, amount_micro: int) -> int:
-    paid = Transfer.objects.filter(kind=Kind.TOPUP, wallet=owner.wallet_id, reference=order, system_account="cash")
-    top_up = paid.exclude(via="").first()
-    if top_up is None:
+    """Of an order that was paid twice, the later payment goes back first."""
+    left = {top_up.pk: _unreturned_micro(top_up) for top_up in _top_ups_of(owner.wallet_id, order)}
+    if not left:
         raise Invalid(_("No paid order of this wallet has that number."), "order")
-    earlier = Transfer.objects.filter(pk__in=ReturnedTopUp.objects.filter(top_up_id=top_up.pk).values("payout_id"))
-    left = top_up.amount_micro + earlier.aggregate(micro=Sum("amount_micro", default=0))["micro"]
-    if amount_micro > left:
-        raise Invalid(_("Only %s yuan of that order has not been returned.") % format_yuan(left), "amount")
-    return top_up.pk
+    if amount_micro > (most := max(left.values())):
+        raise Invalid(_("Only %s yuan of that order has not been returned.") % format_yuan(most), "amount")
+    return max(top_up_id for top_up_id, micro in left.items() if micro >= amount_micro)
+
+
+def _unreturned_micro(top_up: Transfer) -> int:
+    payouts = Transfer.objects.filter(pk__in=ReturnedTopUp.objects.filter(top_up_id=top_up.pk).values("payout_id"))
+    return top_up.amount_micro + payouts.aggregate(micro=Sum("amount_micro", default=0))["micro"]
 
 
 def _standing_payments(wallet_id: int) -> dict[int, int]:

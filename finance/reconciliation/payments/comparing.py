@@ -95,7 +95,7 @@ class _Comparison:
         return self._uncredited(entry, order)
 
     def _uncredited(self, entry: Entry, order: Order) -> Line:
-        if entry.trade_number in self._bill.refunded_trades:
+        if entry.trade_number in self._records.refunded_trades:
             return self._line(entry, Verdict.ONLY_THEIRS, None, _("It was refunded, and so is not credited."))
         if mismatches.is_settled(order, entry.trade_number):
             return self._line(entry, Verdict.DIFFERS, None, _("It was closed or refunded, with no credit."))

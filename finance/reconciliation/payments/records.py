@@ -3,15 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
+import msgspec
 from django.db.models import Q
 
+from common.folding import folded
+from finance.reconciliation.models import PaymentBill
 from finance.reconciliation.payments.bills import Bill
 from ledger.models import Kind, Transfer
 from sales.payments.models import Order, Outcome
 from sales.payments.providers.base import BEIJING
 from wallets.models import ReturnedTopUp
+from wallets.references import transfers_like
 
 KEYS_A_QUERY = 5000
 
@@ -27,6 +32,12 @@ class Payout(NamedTuple):
     id: int
     amount_micro: int
     day: date
+
+
+class _Refunds(msgspec.Struct):
+    """All that is read of another Bill."""
+
+    refunded_trades: set[str]
 
 
 def day_of(moment: datetime) -> date:
@@ -48,7 +59,7 @@ def credited_trades(order: Order) -> Iterator[Credited]:
 
 class Records:
     def __init__(self, bill: Bill) -> None:
-        self._provider = bill.provider
+        self._bill, self._provider = bill, bill.provider
         self.orders: dict[str, Order] = {}
         self.payouts: defaultdict[str, list[Payout]] = defaultdict(list)  # by the number of the order that they return
         start = datetime.combine(bill.first, time.min, BEIJING)
@@ -68,14 +79,23 @@ class Records:
         for some in _in_batches({each for entry in bill.entries for each in (entry.order_number, entry.trade_number)}):
             self._load_top_ups_by_hand(some)
 
+    @cached_property
+    def refunded_trades(self) -> set[str]:
+        """A payment's refund may be in a later day's bill, or in a bill of refunds alone."""
+        others = PaymentBill.objects.filter(provider=self._provider, last__gte=self._bill.first)
+        contents = others.values_list("content", flat=True).iterator(chunk_size=1)
+        return self._bill.refunded_trades.union(
+            *(msgspec.json.decode(content, type=_Refunds).refunded_trades for content in contents)
+        )
+
     def by_hand_micro(self, *references: str) -> int | None:
         """What an operator has topped up under one of a payment's numbers."""
-        return sum(self._by_hand[reference] for reference in references) or None
+        return sum(self._by_hand[folded(reference)] for reference in references) or None
 
     def _load_top_ups_by_hand(self, references: list[str]) -> None:
-        top_ups = Transfer.objects.filter(kind=Kind.TOPUP, reference__in=references).exclude(reference="")
+        top_ups = transfers_like(references).filter(kind=Kind.TOPUP)
         for reference, micro in top_ups.exclude(via=self._provider).values_list("reference", "amount_micro"):
-            self._by_hand[reference] += micro
+            self._by_hand[folded(reference)] += micro
 
     def _load_orders(self, condition: Q) -> None:
         found = Order.objects.filter(condition, provider=self._provider).defer("checkout")

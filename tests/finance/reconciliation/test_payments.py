@@ -13,6 +13,7 @@ from finance.reconciliation.payments import services
 from finance.reconciliation.payments.bills import read_bill
 from finance.reconciliation.payments.comparing import compare
 from ledger.money import MICRO
+from sales.payments import mismatches
 from sales.payments.models import Mismatch
 from tests.backoffice.staff import Form, errors_of, links_of, staff, text_of
 from tests.finance.reconciliation import bills
@@ -110,6 +111,38 @@ def test_a_payment_that_was_refunded_after_the_chosen_period_is_not_credited(sit
         "It was refunded, and so is not credited."
     ]
     assert site.balance("alice") == 0
+
+
+def test_a_payment_that_another_bill_refunds_is_not_credited(site, reconcile):
+    refunded = trade("wechatpay", 10, credited=False)
+    reconcile(bills.wechatpay([refund_of(refunded, 10)]))
+    [line] = reconcile(bills.wechatpay([refunded]), "--yes").rows
+    assert (line["remark"], site.balance("alice")) == ("It was refunded, and so is not credited.", 0)
+
+
+def test_a_top_up_by_hand_is_recognised_however_its_number_was_typed(site, reconcile):
+    spaced, lowered = (trade("alipay", 10, credited=False) for _ in range(2))
+    for reference in f"{spaced.number[:8]} {spaced.number[8:]}", lowered.order.lower():
+        site.ok("POST", "/topups", {"account": "alice", "amount": "10", "reference": reference})
+    assert set(results(reconcile(bills.alipay([spaced, lowered]), "--yes")).values()) == {"Matches"}
+    assert site.balance("alice") == 20
+
+
+def test_a_payout_may_name_an_order_for_each_payment_that_was_credited_to_it(site, reconcile):
+    short, twice = trade("alipay", 10, credited=False)._replace(yuan=9), trade("alipay", 20)
+    payments = [short, twice, twice._replace(number="2")]
+    reconcile(bills.alipay(payments), "--yes")
+    for mismatch in Mismatch.objects.all():
+        mismatches.credit(mismatch, "It was paid.", "tests")
+    payout = {"account": "alice", "amount": "9", "reference": "back", "note": "asked for", "order": short.order}
+    assert [site.send("POST", "/payouts", payout).status_code for _ in range(2)] == [201, 200]
+    assert site.refused("POST", "/payouts", payout | {"order": twice.order})[0] == 409
+    pay_back(twice, 20)
+    pay_back(twice, 20)
+    with pytest.raises(Invalid, match=r"Only 0\.0+ yuan"):
+        pay_back(twice, 1)
+    ran = reconcile(bills.alipay([*payments, *(refund_of(paid, paid.yuan) for paid in payments)]))
+    assert ([row["result"] for row in ran.rows], site.balance("alice")) == (["Matches"] * 6, 0)
 
 
 def test_another_merchants_bill_credits_nothing_and_misses_nothing(site, reconcile):
