@@ -81,7 +81,8 @@ def test_no_page_counts_a_big_table_or_asks_more_as_rows_grow(site, root, pages)
 def test_every_page_keeps_text_as_text_and_speaks_chinese(root, pages):
     for url in pages:
         page = root.get(url, headers={"Accept-Language": "zh-CN"})
-        assert page.status_code == 200 and MARKUP not in page.text and "运营日志" in page.text, url
+        assert page.status_code == 200 and MARKUP not in page.text, url
+        assert "运营日志" in page.text or "设置两步验证" in page.text, url  # enrolling has no menu
 
 
 def test_a_bad_address_is_refused_with_its_cause(site, root):
