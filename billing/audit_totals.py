@@ -11,7 +11,8 @@ from ledger.models import Kind
 
 _FIGURES = " + ".join(f"{name}::numeric * hashtext('{name}')" for name in totals.NUMBERS)
 _COUNTERS = "(SELECT coalesce(sum(value::numeric * hashtext(key)), 0) FROM jsonb_each(counters))"
-_GROUPS = {"daily": totals.DAILY_GROUP, "site": totals.SITE_GROUP}
+_GROUPS = {"daily": totals.DAILY_GROUP, "team": totals.TEAM_GROUP, "site": totals.SITE_GROUP}
+_DAILY_TOTALS = f"(SELECT *, {totals.HAS_KEY} FROM billing_dailytotal) daily"
 
 
 def _checksums(rows: str, *levels: str) -> str:
@@ -44,7 +45,7 @@ _OF_THE_DAILY_TOTALS = Tally(
             UNION ALL SELECT *, {"NULL, " * len(_GROUPS)} true FROM ({stamps("billing_dailytotal", "date")}) stamped
         ) known GROUP BY 1, 2 HAVING bool_or(stands)
     ) day LEFT JOIN LATERAL (
-        {_checksums("SELECT * FROM billing_dailytotal WHERE date = day.date AND day.daily IS NULL", *_GROUPS)}
+        {_checksums(f"SELECT * FROM {_DAILY_TOTALS} WHERE date = day.date AND day.daily IS NULL", *_GROUPS)}
     ) fresh ON true
     """,
 )
@@ -56,7 +57,7 @@ def _sums_the_daily_totals(level: str) -> Check:
     return Check(
         differences(
             f"{group}, {totals.MEASURES}",
-            f"SELECT {group}, {totals.SUMS} FROM billing_dailytotal GROUP BY {group}",
+            f"SELECT {group}, {totals.SUMS} FROM {_DAILY_TOTALS} GROUP BY {group}",
             stored,
         ),
         screen=_days_that_differ(
@@ -80,5 +81,6 @@ CHECKS = {
         ),
         memo=_OF_THE_DAILY_TOTALS,
     ),
+    "The teams' totals are the sums of the daily totals": _sums_the_daily_totals("team"),
     "The site's totals are the sums of the daily totals": _sums_the_daily_totals("site"),
 }

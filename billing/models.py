@@ -320,6 +320,20 @@ class DailyTotal(Totals):
         ]
 
 
+class TeamTotal(Totals):
+    """The daily totals summed over accounts and keys. A large team, no team and no key each have a great many."""
+
+    team = IdField(_("team"), blank=True)
+    has_key = models.BooleanField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(name="one_team_total", fields=["team", "date", "model", "channel", "has_key"])
+        ]
+        indexes = [models.Index(name="team_total_by_date", fields=["date"])]
+
+
 class SiteTotal(Totals):
     """The daily totals summed over all customers, so that site-wide reports do not grow with their number."""
 

@@ -7,10 +7,12 @@ from typing import Any
 from django.db.models import Aggregate, DecimalField, F, Min, QuerySet, Sum, Value
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast, NullIf
+from django.db.models.sql import Query
+from django.db.models.sql.datastructures import BaseTable
 
 from billing.call_log import of_model
-from billing.models import Call, DailyTotal, SiteTotal
-from billing.totals import sum_of_counters
+from billing.models import Call, DailyTotal, SiteTotal, TeamTotal
+from billing.totals import MEASURES, sum_of_counters
 from billing.visibility import visible
 from common.errors import NoExchangeRate
 from ledger.money import round_half_up, to_yuan
@@ -42,12 +44,30 @@ AMOUNTS = (
 
 _STORED_AMOUNTS = ("cost", "due", "charged", "refunded", "rebate", "team_spent", "credit_spent", "plan_sales")
 _PRECISE: Any = DecimalField(max_digits=60, decimal_places=16)
-_CUSTOMER_COLUMNS = {"account", "team", "key_id"}
 _SALES_COLUMNS = {"date", "account"}  # a plan's sale has no others
 
 
 class _SumOfCounters(Aggregate):
     template = sum_of_counters("array_agg(%(expressions)s)")
+
+
+class _TotalsByKey(BaseTable):
+    """Stands in for the table of daily totals. All that has no key comes ready summed over the accounts."""
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        columns = f"date, model_id, channel, team, {MEASURES}"
+        # With the condition outside the union, PostgreSQL can read both tables in order and stop when a page is full.
+        sql = f"""
+            SELECT * FROM (
+                SELECT key_id, {columns}, key_id <> 0 AS counts FROM billing_dailytotal
+                UNION ALL SELECT 0::bigint, {columns}, NOT has_key FROM billing_teamtotal
+            ) both_tables WHERE counts
+        """
+        return f"({sql}) {self.table_alias}", []
+
+
+class _QueryByKey(Query):
+    base_table_class = _TotalsByKey
 
 
 def margin(*, cash_revenue: int, rebate: int, cost: int, plan_sales: int = 0) -> int:
@@ -70,7 +90,7 @@ def report(group_by: Sequence[str], filters: Mapping[str, Any], currency: str = 
     filters = dict(filters)
     asked = {*group_by, *(lookup.split("__")[0] for lookup in filters)}
     named = [of_model(filters.pop("model"))] if "model" in filters else []
-    totals: QuerySet[Any] = (DailyTotal if asked & _CUSTOMER_COLUMNS else SiteTotal).objects.filter(*named, **filters)
+    totals = _fewest_totals(asked).filter(*named, **filters)
     # A row with no calls has plan sales, or else its calls have been moved to another channel.
     totals = totals.exclude(calls=0, plan_sales_micro=0) if asked <= _SALES_COLUMNS else totals.exclude(calls=0)
     amounts: dict[str, Any] = {name: F(f"{name}_micro") for name in _STORED_AMOUNTS}
@@ -96,6 +116,15 @@ def report_row(sums: Mapping[str, Any], *, for_customer: bool) -> dict[str, Any]
     counters = {unit_with_code(code).name: quantity for code, quantity in sums["total_counters"].items()}
     row["counters"] = {name: counters[name] for name in sorted(counters, key=reading_order)}
     return {name: row[name] for name in visible(row, for_customer=for_customer)}
+
+
+def _fewest_totals(asked: set[str]) -> QuerySet[Any]:
+    """The totals that are summed furthest and still have these columns."""
+    if "account" in asked:
+        return DailyTotal.objects.all()
+    if "key_id" in asked:
+        return QuerySet(DailyTotal, _QueryByKey(DailyTotal))
+    return TeamTotal.objects.all() if "team" in asked else SiteTotal.objects.all()
 
 
 def _rate_of_the_day(totals: QuerySet[Any]) -> RawSQL:

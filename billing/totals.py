@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from billing import rows
-from billing.models import NO_MODEL, Call, DailyTotal, Pending, SiteTotal
+from billing.models import NO_MODEL, Call, DailyTotal, Pending, SiteTotal, TeamTotal
 from common import db
 from common.days import end_of, start_of
 from ledger.models import Kind, Transfer
@@ -18,8 +18,11 @@ from ledger.models import Kind, Transfer
 QUEUE_ROWS_A_TRANSACTION = 4000
 MAX_TRANSACTIONS_A_ROUND = 1000
 
+_TABLES = (DailyTotal, TeamTotal, SiteTotal)
 DAILY_GROUP = "date, model_id, channel, account, team, key_id"
+TEAM_GROUP = "date, model_id, channel, team, has_key"
 SITE_GROUP = "date, model_id, channel"
+HAS_KEY = "key_id <> 0 AS has_key"
 
 # What each charge adds to each measure.
 _OF_A_CHARGE = {
@@ -107,17 +110,29 @@ def counted(within: str = "true") -> str:
     )
 
 
+# Most of the drain's work is done for each total that it writes, so this avoids the grouping of `sum_of_counters`.
+_COUNTERS_ADDED = """jsonb_strip_nulls(old.counters || (
+    SELECT coalesce(jsonb_object_agg(key, nullif(trim_scale(quantity), 0)), jsonb_build_object())
+    FROM jsonb_each(excluded.counters),
+    LATERAL (SELECT value::numeric + coalesce((old.counters -> key)::numeric, 0)) added (quantity)
+))"""
+
+
 def _add_to_totals(changed: str, first_step: str = "") -> str:
-    added = ", ".join(f"{name} = old.{name} + excluded.{name}" for name in _OF_A_CHARGE)
-    added += f", counters = {sum_of_counters('ARRAY[old.counters, excluded.counters]')}"
+    added = ", ".join(f"{name} = old.{name} + excluded.{name}" for name in NUMBERS)
+
+    def add(table: str, group: str, source: str) -> str:
+        return f"""
+            INSERT INTO {table} AS old ({group}, {MEASURES}) {source}
+            ON CONFLICT ({group}) DO UPDATE SET {added}, counters = {_COUNTERS_ADDED}
+        """
+
     return f"""
-        WITH {first_step} changes AS ({changed}), daily AS (
-            INSERT INTO billing_dailytotal AS old ({DAILY_GROUP}, {MEASURES}) SELECT * FROM changes
-            ON CONFLICT ({DAILY_GROUP}) DO UPDATE SET {added}
-        )
-        INSERT INTO billing_sitetotal AS old ({SITE_GROUP}, {MEASURES})
-        SELECT {SITE_GROUP}, {SUMS} FROM changes GROUP BY {SITE_GROUP}
-        ON CONFLICT ({SITE_GROUP}) DO UPDATE SET {added}
+        WITH {first_step} changes AS ({changed}),
+        by_team AS (SELECT {TEAM_GROUP}, {SUMS} FROM (SELECT *, {HAS_KEY} FROM changes) change GROUP BY {TEAM_GROUP}),
+        daily AS ({add("billing_dailytotal", DAILY_GROUP, "TABLE changes")}),
+        team AS ({add("billing_teamtotal", TEAM_GROUP, "TABLE by_team")})
+        {add("billing_sitetotal", SITE_GROUP, f"SELECT {SITE_GROUP}, {SUMS} FROM by_team GROUP BY {SITE_GROUP}")}
     """
 
 
@@ -175,15 +190,15 @@ def rebuild(day: date) -> None:
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL lock_timeout = 0")
         db.advisory_lock("daily totals")
-        DailyTotal.objects.filter(date=day).delete()
-        SiteTotal.objects.filter(date=day).delete()
+        for table in _TABLES:
+            table.objects.filter(date=day).delete()
         bounds = {"start": start_of(day), "end": end_of(day)}
         cursor.execute(_REBUILD, bounds | {"zone": settings.TIME_ZONE})
 
 
 def days_in_use() -> list[date]:
     """The days that have a call, a sale or a total, rightly or not."""
-    days = {*SiteTotal.objects.dates("date", "day"), *DailyTotal.objects.dates("date", "day")}
+    days = {day for table in _TABLES for day in table.objects.dates("date", "day")}
     days.update(moment.date() for moment in Transfer.objects.filter(kind=Kind.PURCHASE).datetimes("created_at", "day"))
     times = Call.objects.order_by("occurred_at").values_list("occurred_at", flat=True)
     moment = times.first()

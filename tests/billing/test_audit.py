@@ -28,6 +28,7 @@ CORRUPTIONS = [
     "INSERT INTO rebates_payable VALUES ('bob', 1)",
     "UPDATE wallets_meter SET month_micro = 0",
     "UPDATE billing_dailytotal SET counters = '{}'",
+    "UPDATE billing_teamtotal SET has_key = NOT has_key, team = ''",
     "DELETE FROM billing_sitetotal",
 ]
 

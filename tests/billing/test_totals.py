@@ -90,6 +90,21 @@ def test_reports_group_and_filter_by_each_dimension(traffic):
     assert "billing_call" not in str(queries.captured_queries)
 
 
+@pytest.mark.parametrize("group", ["team", "key_id"])
+def test_the_row_for_no_team_or_key_reads_no_accounts_totals_and_follows_amendments(traffic, group):
+    traffic.spend("alice", 10, occurred_at=SECOND, channel="west")
+    traffic.refund(traffic.spend(traffic.account("carol", "1"), 20, occurred_at=SECOND)["request_id"])
+    expected = {
+        "team": [(3, "0.400000", {"input_text": 1_000_000, "per_call": 70}), (2, "0.000000", {"per_call": 110})],
+        "key_id": [(4, "0.400000", {"input_text": 1_000_000, "per_call": 80}), (1, "0.000000", {"per_call": 100})],
+    }
+    traffic.catch_up()
+    without_triggers("DELETE FROM billing_dailytotal WHERE key_id = 0")
+    assert totals(traffic, f"group_by={group}", "calls", "refunded", "counters") == expected[group]
+    assert totals(traffic, f"group_by=model,{group}&channel=west&team=acme", "model", "calls") == [("cent", 1)]
+    call_command("rebuild_totals", stdout=io.StringIO())
+
+
 def test_dollars_are_stated_at_each_days_rate(traffic):
     traffic.catch_up()
     traffic.ok("PUT", "/exchange-rates/2026-03-02", {"usd_cny": "3"})
