@@ -54,7 +54,7 @@ class _SumOfCounters(Aggregate):
 class _TotalsByKey(BaseTable):
     """Stands in for the table of daily totals. All that has no key comes ready summed over the accounts."""
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[()]]:
         columns = f"date, model_id, channel, team, {MEASURES}"
         # With the condition outside the union, PostgreSQL can read both tables in order and stop when a page is full.
         sql = f"""
@@ -63,7 +63,7 @@ class _TotalsByKey(BaseTable):
                 UNION ALL SELECT 0::bigint, {columns}, NOT has_key FROM billing_teamtotal
             ) both_tables WHERE counts
         """
-        return f"({sql}) {self.table_alias}", []
+        return f"({sql}) {self.table_alias}", ()
 
 
 class _QueryByKey(Query):
