@@ -86,6 +86,8 @@ class _Survey:
         for account, team, starts_at in scheduled.distinct():
             self._starts[account, team].add(starts_at)
         self._models = self._alike(names)
+        found = (self._book.names.find(alike.names[0]) for alike in self._models)
+        self._book.load_versions(model_id for model_id, _name in filter(None, found))
         self._book.load_deals([], self._channels)
         # Many buyers meet the same costs, and many of those at the same price.
         self._least_share = cache(_least_share)

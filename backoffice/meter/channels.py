@@ -4,12 +4,12 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponseBase
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from backoffice.base import ActionPage, Column, EditPage, Facts, ReadOnlyAdmin, Table, badge, link, url_of
+from backoffice.base import ActionPage, Column, EditPage, Facts, Preview, ReadOnlyAdmin, Table, badge, link, url_of
+from backoffice.prices.below_cost import AsksBelowCost
 from common.forms import IdField, NamesField
 from ledger.models import Event
 from pricing.models import PricedModel, ServiceLine
@@ -70,7 +70,15 @@ class ChannelForm(forms.Form):
     paused = forms.BooleanField(label=_("paused"), required=False)
 
 
-class NewChannel(ActionPage):
+class ChannelPage(AsksBelowCost):
+    """A model's cost is that of the channel that it is sent to."""
+
+    def ask(self, form: Any, preview: Preview) -> HttpResponseBase:
+        form.fields["key"].widget.render_value = True  # or confirming would drop the key that was just typed
+        return super().ask(form, preview)
+
+
+class NewChannel(ChannelPage):
     slug, title, icon = "add", _("Add a channel"), "add"
     permission, form_class = "upstreams.add_channel", ChannelForm
 
@@ -79,7 +87,7 @@ class NewChannel(ActionPage):
         return _("Saved. Customers' clients can now call %s/v1.") % settings.PUBLIC_URL
 
 
-class EditChannel(EditPage):
+class EditChannel(ChannelPage, EditPage):
     permission, form_class = "upstreams.change_channel", ChannelForm
 
     def initial(self) -> dict[str, Any]:
@@ -108,16 +116,16 @@ class TestChannel(ActionPage):
         return _("The upstream took the key, and listed %(models)d models in %(milliseconds)d ms.") % counts
 
 
-class DeleteChannel(ActionPage):
+class DeleteChannel(AsksBelowCost):
     slug, title, icon = "delete", _("Delete"), "delete"
     intro = _("Its calls stay in the log.")
     permission = "upstreams.delete_channel"
     of_row = is_dangerous = True
 
-    def perform(self, form: Any) -> HttpResponse:
+    def perform(self, form: Any) -> Any:
         channels.delete_channel(self.row, self.actor)
-        messages.success(self.request, _("The channel is deleted."))
-        return redirect(url_of(Channel))
+        self.row = None
+        return _("The channel is deleted.")
 
 
 def _first_models(channel: Channel) -> str:

@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from backoffice.base import ActionPage, Preview, ReadOnlyAdmin
+from backoffice.base import Preview, ReadOnlyAdmin
 from backoffice.prices.below_cost import AsksBelowCost
 from common.forms import DayField, FactorField
 from ledger.money import plain
@@ -31,7 +31,7 @@ class SetRate(AsksBelowCost):
         return _("Saved.")
 
 
-class DeleteRate(ActionPage):
+class DeleteRate(AsksBelowCost):
     slug, title, icon = "delete", _("Delete"), "delete"
     permission, of_row, is_dangerous = "pricing.add_exchangerate", True, True  # who may replace a rate may remove it
 
@@ -43,7 +43,7 @@ class DeleteRate(ActionPage):
         else:
             numbers = {"rate": plain(earlier.usd_cny), "day": earlier.date.isoformat()}
             warning = _("Its days will take %(rate)s, the rate of %(day)s. Settled calls keep their bills.") % numbers
-        return Preview(warnings=[warning])
+        return Preview(warnings=[warning, *self.losses(form)])
 
     def perform(self, form: forms.Form) -> Any:
         services.delete_exchange_rate(self.row, self.actor)

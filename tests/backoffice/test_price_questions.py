@@ -3,7 +3,11 @@ import pytest
 from ledger.models import Event
 from pricing.models import ExchangeRate, Plan
 from tests.backoffice.staff import Form, asks_first, text_of
+from upstreams.channels import create_channel
+from upstreams.models import Channel
 
+CHANNELS = "/admin/upstreams/channel/"
+NOWHERE = "http://127.0.0.1:9"
 RATES = "/admin/pricing/exchangerate/"
 
 
@@ -37,3 +41,30 @@ def test_a_rate_far_from_the_last_is_asked_about_and_a_rate_can_be_deleted(site,
     assert "will take 7.2" in text_of(deletion.response)
     deletion.save()
     assert [str(rate) for rate in ExchangeRate.objects.all()] == ["2026-03-01"]
+
+
+def test_deleting_a_rate_says_who_would_then_pay_less_than_cost(site, root):
+    for day, rate in ("2026-03-01", "7.2"), ("2026-03-02", "6"):
+        site.ok("PUT", f"/exchange-rates/{day}", {"usd_cny": rate})
+    site.ok("POST", "/models", {"name": "usd", "currency": "USD", "prices": {"per_call": "1"}})
+    site.ok("POST", "/deals", {"account": site.account("alice"), "factor": "1", "usd_cny": "6.48"})
+    assert "alice would pay as little as 90% of cost for usd" in text_of(root.get(f"{RATES}2026-03-02/delete/"))
+
+
+def test_sending_a_model_to_a_channel_that_costs_more_than_it_sells_for_waits_for_a_yes(site, root):
+    site.ok("PATCH", "/site", {"multiplier": "0.6"})
+    site.ok("POST", "/deals", {"channel": "relay", "factor": "0.3"})
+    relay = create_channel("tests", name="relay", url=NOWHERE, models=["*"])
+    warning = "Customers with no plan would pay as little as 60% of cost for card"
+
+    asked = Form(root, f"{CHANNELS}add/").previewed(name="official", url=NOWHERE, key="its-key", models="card")
+    assert warning in text_of(asked.response) and Channel.objects.count() == 1
+    assert not asks_first(asked.send())
+    official = Channel.objects.get(name="official", key="its-key")
+
+    Form(root, f"{CHANNELS}{official.pk}/edit/").save(models="*")
+    Form(root, f"{CHANNELS}{relay.pk}/edit/").save(models="card")
+    assert warning in text_of(Form(root, f"{CHANNELS}{relay.pk}/edit/").previewed(paused="on").response)
+    deletion = Form(root, f"{CHANNELS}{relay.pk}/delete/")
+    assert warning in text_of(deletion.response) and Channel.objects.count() == 2
+    assert deletion.save().text.count("The channel is deleted.") == 1
