@@ -115,12 +115,20 @@ class Tariff:
 
     def unpriced(self, options: Options, units: Iterable[str] = ()) -> list[str]:
         """The options' values and the hosted tools that have no price here, sorted."""
-        causes = [name for name in units if name.startswith(TOOL_PREFIX) and name not in self.priced]
+        causes = [name for name in units if name.startswith(TOOL_PREFIX) and not self._may_charge(name, options)]
         for name, value in options.items():
             needs_a_price = name in ALWAYS_PRICED or name in self.named_values
             if needs_a_price and value not in self.named_values.get(name, ()):
                 causes.append(f"{name}={value}")
         return sorted(causes)
+
+    def _may_charge(self, tool: str, options: Options) -> bool:
+        """A tool that only variants price has no price under the options that none of them covers."""
+        rules: list[Any] = [self.definition, *self.length_rules]
+        for variant, (tests, _lengths) in zip(self.definition.variants, self._variant_conditions, strict=True):
+            if passes(options, tests):
+                rules.append(variant)
+        return any(rule.prices.get(tool) is not None for rule in rules)
 
     def rules(self, counters: Counters, options: Options, local_time: datetime, is_holiday: bool = False) -> Rules:
         return self.match(counters, options, local_time, is_holiday).rules

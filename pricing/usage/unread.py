@@ -18,7 +18,7 @@ WHOLE = True
 
 _NOT_A_COUNT = re.compile(
     r"cost|price|latency|timing|per_?sec|ratio$|percent|quota|balance|version$|time$|timestamps?$|^created$|ttft"
-    r"|^time_|(^|_)(id|ms|at|index|seed|rate|usd|width|height|fps)$|(total|load|eval)_duration",
+    r"|^time_|(^|_)(id|ms|at|index|seed|rate|usd|width|height|fps|bytes)$|(total|load|eval)_duration",
     re.IGNORECASE,
 )
 _MAY_BE_A_FRACTION = re.compile(r"second|minute|duration|token|unit|count", re.IGNORECASE)

@@ -121,6 +121,7 @@ def test_what_was_served_wins_over_what_was_asked_for(asked, served, options):
         ({"conversion_tokens": 7, "search_times": 3}, ["conversion_tokens", "search_times"]),
         ({"images_created": 2, "smell_tokens": "5"}, ["images_created", "smell_tokens"]),
         ({"created": 1790000000, "time_to_first_token": Decimal("0.2"), "tokens_per_second": 9}, []),
+        ({"pages_processed": 3, "doc_size_bytes": 12345}, []),
         ({"<b>\x00": 1}, ["_b__"]),
         ({"cost": 3, "cost_details": {"tokens": 4}, "queue_time": 2, "is_byok": True, "score": Decimal("0.5")}, []),
         ({f"n{number:03}": 1 for number in range(500)}, [f"n{number:03}" for number in range(10)]),

@@ -182,3 +182,12 @@ def test_a_stored_hidden_tier_still_loads_and_blocks_no_other_edit():
     stored = {"prices": BASE, "tiers": [{"min_input": 5}, {"min_input": 9}]}
     assert Tariff(msgspec.convert(stored, Definition)).rules({"input_text": 20}, {}, NOON).length_rule == 0
     assert as_json(parse_definition(stored | {"multiplier": "2"}, before=stored))["multiplier"] == "2"
+
+
+def test_a_tool_that_only_another_variant_prices_is_not_admitted(site):
+    variants = [{"when": {"size": "small"}, "prices": {"tool.maps": "1"}}, {"when": {"size": "large"}}]
+    site.ok("PATCH", "/models/card", {"variants": variants})
+    asked = {"request_id": "call", "account": site.account("alice", "9"), "model": "card", "units": {"tool.maps": 1}}
+    assert site.refused("POST", "/authorize", asked | {"options": {"size": "large"}}) == (422, "unpriced", "units")
+    assert site.refused("POST", "/authorize", asked) == (422, "unpriced", "units")
+    site.ok("POST", "/authorize", asked | {"options": {"size": "small"}})
