@@ -91,6 +91,7 @@ TOKENS = tuple(name for name in COUNTERS if _BY_NAME[name].is_token)
 MEASURED = frozenset(unit.name for unit in UNITS if not unit.is_tool and unit.name != "per_call")  # not a fee
 CACHE_READS = tuple(unit.name for unit in UNITS if unit.lane == "cache_read")
 CACHED_MEDIA = frozenset(CACHE_READS) - {"cache_read"}  # each stays inside `cache_read` unless it has a price
+NOT_TOKENS = MEASURED - frozenset(TOKENS)  # such as seconds and pictures
 LABELS = {unit.name: unit.label for unit in UNITS}
 FALLBACKS = {unit.name: unit.fallback for unit in UNITS if unit.fallback}
 

@@ -1,6 +1,7 @@
 """Words for prices and their rules that both sites use."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from django.utils.dates import WEEKDAYS_ABBR
@@ -8,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from pricing.definition import EVERY_DAY, Window
-from pricing.units import MILLION, unit_of
+from pricing.units import LABELS, MILLION, NOT_TOKENS, Counters, reading_order, unit_of
 from pricing.week import passes_midnight
 
 
@@ -27,6 +28,12 @@ def priced_per(counter: str) -> str:
         "per_call": pgettext("unit", "call"),
     }
     return own_words.get(counter) or (pgettext("unit", "million") if unit.per == MILLION else pgettext("unit", "use"))
+
+
+def measures_text(counters: Counters) -> str:
+    """The seconds, pictures and other amounts that are not tokens."""
+    names = sorted(NOT_TOKENS.intersection(counters), key=reading_order)
+    return " · ".join(f"{LABELS[name]} {Decimal(counters[name]).normalize():,f}" for name in names)
 
 
 def condition_text(when: Mapping[str, Any]) -> str:

@@ -38,6 +38,7 @@ from common.limits import MAX_ROW_ID
 from ledger.templatetags.money import yuan
 from pricing.models import Deal, PricedModel, PriceVersion
 from pricing.units import INPUT, OUTPUT
+from pricing.wording import measures_text
 
 
 def _marks(call: Call) -> Any:
@@ -50,8 +51,10 @@ def _marks(call: Call) -> Any:
     return joined([*marks, flag_badges(call.billed.flags.split())])
 
 
-def _tokens(label: Any, counters: tuple[str, ...]) -> Column:
-    return Column(label, lambda call: sum(call.counters.get(name, 0) for name in counters), "number")
+def _usage(call: Call) -> str:
+    """Tokens in and out, or else whatever the call was measured in."""
+    tokens = [sum(call.counters.get(name, 0) for name in side) for side in (INPUT, OUTPUT)]
+    return " / ".join(f"{count:,}" for count in tokens) if any(tokens) else measures_text(call.counters)
 
 
 def _paid_by(call: Call) -> Any:
@@ -97,8 +100,7 @@ class CallAdmin(ReadOnlyAdmin):
         "occurred_at",
         account_column(),
         Column(_("model"), lambda call: call.model.name),
-        _tokens(_("Input"), INPUT),
-        _tokens(_("Output"), OUTPUT),
+        Column(_("Input / output"), _usage, "number"),
         CHARGED,
         Column(_("paid by"), _paid_by),
         yuan_column(_("cost"), "latest.cost_micro"),

@@ -22,6 +22,7 @@ from common.forms import CountField, DayField, IdField
 from common.limits import MAX_ROW_ID
 from ledger.templatetags.money import money
 from pricing.units import INPUT, OUTPUT
+from pricing.wording import measures_text
 
 DAYS_SHOWN = 30
 GROUP_COLUMNS = {
@@ -103,6 +104,7 @@ class ReportPage(ListPage):
             *map(amount_column, AMOUNTS),
             tokens_column(_("Input"), INPUT),
             tokens_column(_("Output"), OUTPUT),
+            Column(_("Other usage"), lambda row: measures_text(row["counters"])),
         ]
         grouped, note = _newest_first(reports.report(group_by, filters, currency)), ""
         # One row for all that has no team or key would sum most of the table.

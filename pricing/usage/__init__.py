@@ -9,7 +9,7 @@ import msgspec
 from common.errors import Invalid
 from common.limits import MAX_ID_LENGTH
 from pricing.options import ABSENT, MAX_OPTION_LENGTH, Options, normal_value, normalise
-from pricing.units import MEASURED, TOKENS, Counters, is_unit, unit_of, unknown_unit
+from pricing.units import NOT_TOKENS, TOKENS, Counters, is_unit, unit_of, unknown_unit
 from pricing.usage.fields import Fields, entries, quantity
 from pricing.usage.formats import RawUsage, UsageFormat, read_turns, turns_of
 from pricing.usage.unread import unread_fields
@@ -19,7 +19,6 @@ __all__ = ["MAX_UNITS", "Usage", "UsageFormat", "read_call", "read_units", "read
 MAX_UNITS = 32
 MAX_REMEMBERED_VALUES = 256
 _TOKENS = frozenset(TOKENS)
-_OTHER_THAN_TOKENS = MEASURED - _TOKENS
 _OPTION_FIELDS = {
     "service_tier": "service_tier",
     "serviceTier": "service_tier",
@@ -65,11 +64,11 @@ def read_call(
     if turns := turns_of(usage):
         usage_format = usage_format or "openai"
         searches = stated_units.get("web_search") if web_searches is None else web_searches
-        is_measured = not _OTHER_THAN_TOKENS.isdisjoint(stated_units)
+        is_measured = not NOT_TOKENS.isdisjoint(stated_units)
         counters, adjusted = read_turns(usage_format, turns, searches, is_measured)
         unread = unread_fields(usage_format, turns)
         if _TOKENS.isdisjoint(counters):
-            lacks_tokens = not _OTHER_THAN_TOKENS.isdisjoint(counters) or (is_measured and bool(unread))
+            lacks_tokens = not NOT_TOKENS.isdisjoint(counters) or (is_measured and bool(unread))
         _add_served_options(all_options, turns[-1])
     return Usage(
         counters,

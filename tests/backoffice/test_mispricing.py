@@ -64,3 +64,15 @@ def test_a_calls_pages_show_units_options_and_the_deal_and_only_staff_see_the_co
     assert "8.5 0.90 yuan/second ¥7.65" in theirs and "Options that changed the price resolution=1080p" in theirs
     assert "Your contract price" in theirs and "secret-relay" not in theirs and "0.37" not in theirs
     assert "8.5 × second" in text(alice.get("/console/calls"))
+
+
+def test_the_call_log_and_reports_show_what_is_not_counted_in_tokens(site, root):
+    site.ok("POST", "/models", {"name": "clip", "prices": {"seconds": "1"}})
+    site.account("alice", "99")
+    for seconds in "8.5", "0.25":
+        site.spend("alice", model="clip", units={"seconds": seconds})
+    site.spend("alice", model="card", usage={"prompt_tokens": 3000, "completion_tokens": 800})
+    site.catch_up()
+    log = text_of(root.get("/admin/billing/call/"))
+    assert "clip Audio or video seconds 8.5 ¥8.5" in log and "card 3,000 / 800 ¥0.0124" in log
+    assert "3,000 800 Audio or video seconds 8.75" in text_of(root.get("/admin/billing/dailytotal/"))
