@@ -46,7 +46,11 @@ def stream_columns(rows: QuerySet[Any, Any], columns: Mapping[str, Any], size: i
     """Like `for_export`, for very many rows: `size` at a time, as a list of values for each field or expression."""
     order = [Cast(str(field).lstrip("-"), TextField()) for field in rows.query.order_by]
     rest, selected = rows, [*columns.values(), *order]
-    while found := replica.read(partial(list, rest.prefetch_related(None).values_list(*selected)[:size])):
+
+    def next_rows() -> list[Any]:
+        return list(rest.prefetch_related(None).values_list(*selected)[:size])
+
+    while found := replica.read(next_rows):
         is_last = len(found) < size
         rest = _after(rows, found[-1][len(columns) :])
         yield dict(zip(columns, map(list, zip(*found, strict=True)), strict=False))

@@ -58,6 +58,21 @@ def test_reports_and_exports_read_from_the_replica(web, standby, path, table):
     see_it_read_on(standby, table, lambda: get(web, path))
 
 
+def test_the_audit_reads_from_the_replica(web, standby):
+    see_it_read_on(standby, "ledger_transfer", lambda: web.run("audit"))
+
+
+def test_the_reports_page_reads_from_the_replica(web, standby):
+    code = """
+from django.contrib.auth.models import User
+from django.test import Client
+browser = Client(SERVER_NAME="localhost")
+browser.force_login(User.objects.get(username="admin"), "django.contrib.auth.backends.ModelBackend")
+assert browser.get("/admin/billing/dailytotal/").status_code == 200
+"""
+    assert standby.statements_during(lambda: printed_by(web, code)).count('FROM "billing_sitetotal"') == 2
+
+
 def test_an_export_from_the_replica_has_the_call_of_a_moment_ago(web, standby):
     def settle_and_export():
         assert settle(web) in get(web, "/calls.csv")
