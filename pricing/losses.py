@@ -171,14 +171,15 @@ class _Survey:
         for version in stored.values_list("model", "model__name", "effective_from", "fields", named=True):
             by_model[version[:2]].append(version)
         lines = (None, *self._book.line_factors)
-        routers = [router for _receiver, router in routes_wanted.send(None)]
+        routers: list[Any] = [router for _receiver, router in routes_wanted.send(None)]
+        route = routers[0] if routers else lambda model, line: None
         with_deals = set(self._deals.values_list("model", flat=True).distinct())
         alike: dict[Any, list[str]] = defaultdict(list)
         for (model_id, name), versions in by_model.items():
             later = schedule.starting_after(versions, self._now)
             marks = tuple(_mark_up(version.fields) for version in [schedule.in_force(versions, self._now), *later])
             changes_at = tuple(version.effective_from for version in later)
-            channels = tuple(next(filter(None, (router(name, line) for router in routers)), None) for line in lines)
+            channels = tuple(route(name, line) for line in lines)
             alike[changes_at, channels, marks, model_id in with_deals and model_id].append(name)
         return [
             _Alike(names, list(changes_at), dict(zip(lines, channels, strict=True)))

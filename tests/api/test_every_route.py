@@ -117,6 +117,7 @@ def test_a_customer_reaches_nothing_of_anothers(site, document):
     site.account("theirs", "7.77", team=site.team("acme"))
     site.spend(site.account("theirs-too", "1", inviter="theirs"), trace_id="theirs")
     their_key = site.key("theirs")
+    site.give("1", account="theirs", note="theirs")
     site.spend("theirs", request_id="theirs", key_id=their_key["id"], channel="north")
     site.catch_up()
     mine = site.key(site.account("alice", team="acme"))["key"]
@@ -139,7 +140,8 @@ def test_a_customer_reaches_nothing_of_anothers(site, document):
                 # Only the refusal of this very filter counts. Any other 400 means that the question was never put.
                 assert name and "Only an operator" in answer.text, (address, answer.text)
             else:
-                assert answer.status_code == 404 and (name or "{" in route), (address, answer.text)
+                has_none = route == "GET /me/renewal"
+                assert answer.status_code == 404 and (name or "{" in route or has_none), (address, answer.text)
             if secret.search(site.send("GET", address, token=their_key["key"]).text):
                 shown_to_them.add(route)
 
