@@ -32,7 +32,7 @@ from backoffice.base.confirming import new_reference
 from backoffice.base.model_admin import RowPage
 from backoffice.calls.refunds import RETURNED
 from billing import corrections
-from billing.models import Amendment, AmendmentKind, Correction, DailyTotal
+from billing.models import Amendment, AmendmentKind, Correction, SiteTotal
 from common import db
 from common.days import start_of
 from common.forms import IdField, MomentField, NoteField
@@ -67,7 +67,7 @@ def offer_to_correct(request: HttpRequest, model: PricedModel) -> Iterator[Facts
     if earlier and now - present.effective_from < PRICE_CHANGE_IS_RECENT and AddCorrection.allows(request):
         start = max(version.effective_from for version in earlier)
         if len(earlier) == 1:  # a first price is also that of the calls which waited for it
-            first_day = DailyTotal.objects.filter(model=model).aggregate(day=Min("date"))["day"]
+            first_day = SiteTotal.objects.filter(model=model).aggregate(day=Min("date"))["day"]
             start = min(start, start_of(first_day)) if first_day else start
         url = correction_url(model, start, present.effective_from)
         yield Facts.of({_("Was the previous price a mistake?"): link(url, _("Correct the calls that it priced"))})
