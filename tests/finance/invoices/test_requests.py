@@ -26,6 +26,8 @@ from tests.finance.invoices.invoicing import (
     posting,
     titled,
 )
+from tests.sales.test_purchases import buy
+from tests.sales.test_undoing import undo
 from tests.site import at_once, fresh
 from wallets import payouts, topups
 
@@ -126,6 +128,28 @@ def test_an_invoiced_amount_cannot_be_paid_out_until_the_invoice_is_voided(site)
     site.ok("POST", "/invoice-requests/void", {"ids": [request], "reason": "reversed"})
     site.ok(*posting("payouts", "60"))
     assert (site.balance("alice"), invoiceable(site)) == (0, 0)
+
+
+def test_a_correction_after_closing_returns_money_that_an_invoice_still_holds_back(site):
+    request = ask(site, "100", titled(site, cents=10000))
+    site.ok(*issuing((request, number(1))))
+    site.ok("POST", "/accounts/alice/close", {"reason": "leaving"})
+    site.ok("PATCH", "/models/cent", {"prices": {"per_call": "0.009"}})
+    assert site.correct(model="cent")["returned"] == "10.000000"
+    assert site.refused(*posting("payouts", "10"))[0] == 402
+    site.ok("POST", "/invoice-requests/void", {"ids": [request], "reason": "Reversed."})
+    assert site.ok(*posting("payouts", "10"))["balance"] == "0.000000"
+
+
+def test_the_price_of_an_undone_purchase_stays_invoiced(site):
+    site.ok("POST", "/plans", {"name": "pro", "multiplier": "0.8", "price": "30", "days": 30})
+    purchase = buy(site, site.key(titled(site, cents=0))["key"])
+    assert invoiceable(site) == 30
+    ask(site, "20")
+    undo(site, purchase)
+    assert invoiceable(site) == 0
+    assert site.refused(*posting("payouts", "80.01"))[0] == 402
+    site.ok(*posting("payouts", "80"))
 
 
 def test_cash_that_was_never_paid_in_can_leave_but_not_as_an_invoiced_payment_returned(site):

@@ -224,6 +224,15 @@ def test_our_own_log_restates_each_calls_channel_and_cost_once(site, reconcile, 
     assert (suppliers_bill.status, suppliers_bill.rows) == (0, [])
 
 
+def test_a_correction_of_a_restated_call_keeps_its_supplier_and_that_suppliers_deal(site, reconcile, own_log):
+    own = [own_log, "--own", "--supplier", "7=cheap", "--yes"]
+    reconcile(*own)
+    site.ok("PATCH", "/models/cent", {"prices": {"per_call": "0.005"}})
+    assert site.correct(model="cent", channel="cheap")["returned"] == "1.000000"
+    assert "To restate: 0" in reconcile(*own).output
+    assert costs(site) == {"relay": 1, "cheap": Decimal("0.4"), "relay/9": 1}
+
+
 def test_the_worker_finishes_a_long_restatement_and_racing_it_doubles_nothing(site, own_log, monkeypatch):
     monkeypatch.setattr(restating, "CALLS_A_BATCH", 1)
     bill = services.reconcile(Source.of("log", own_log.encode()), BillTerms("relay", is_own=True), "tests")
