@@ -20,14 +20,15 @@ from finance.reconciliation.models import PaymentBill, Verdict
 from finance.reconciliation.payments import services
 from finance.reconciliation.payments.bills import Bill, read_bill
 from finance.reconciliation.payments.comparing import VERDICTS, Line, compare
+from finance.reconciliation.payments.overview import Overview, overview_of
 from ledger.templatetags.money import yuan
 from sales.payments.models import Order
 
 LINE_COLUMNS = [
     Column(_("day"), attrgetter("day")),
     Column(_("kind"), lambda line: services.KINDS[line.kind]),
-    Column(_("order number"), lambda line: link_to(Order, line.order_number) if line.order else line.order_number),
-    Column(_("Account or team"), lambda line: line.order and (line.order.team_id or line.order.account_id)),
+    Column(_("order number"), lambda line: link_to(Order, line.order_number) if line.account else line.order_number),
+    Column(_("Account or team"), lambda line: line.team or line.account),
     yuan_column(_("theirs"), "theirs_micro"),
     yuan_column(_("ours"), "ours_micro"),
     Column(_("Remark"), attrgetter("remark"), "wrap"),
@@ -61,26 +62,30 @@ class _ComparingPage(Page):
         return compare(self.bill)
 
 
-class Comparison(_ComparingPage, RowPage):
+class Comparison(RowPage):
+    @cached_property
+    def overview(self) -> Overview:
+        return overview_of(self.row, ROWS_SHOWN)
+
     def get(self, request: HttpRequest) -> HttpResponseBase:
         self.intro = f"{self.row.get_provider_display()} · {self.row.first} – {self.row.last}"
         return super().get(request)
 
     def buttons(self) -> list[dict[str, Any]]:
-        can_act = any(line.to_act_on for line in self.lines)
+        can_act = self.overview.has_lines_to_act_on
         return [button for button in super().buttons() if can_act or button["page"] is not CreditMissed]
 
     def blocks(self) -> Iterator[Any]:
-        kept, by_verdict = self.row, {each: [line for line in self.lines if line.verdict == each] for each in VERDICTS}
+        kept, overview = self.row, self.overview
         totals = {_("Paid in"): kept.paid_micro, _("refunded"): kept.refunded_micro, _("fees"): kept.fees_micro}
         yield Figures([Figure(label, yuan(micro)) for label, micro in totals.items()])
-        yield Figures([Figure(verdict.label, f"{len(lines):,}") for verdict, lines in by_verdict.items()])
-        yield from remarks_table(Verdict.UNREAD.label, self.bill.unread)
-        yield from remarks_table(_("Please check"), self.bill.notes)
+        yield Figures([Figure(verdict.label, f"{count:,}") for verdict, count in overview.counts.items()])
+        yield from remarks_table(Verdict.UNREAD.label, overview.unread)
+        yield from remarks_table(_("Please check"), overview.notes)
         for verdict in [*VERDICTS[1:], Verdict.MATCHES]:
-            if lines := by_verdict[verdict]:
-                note, is_short = note_on_the_rest(len(lines)), verdict == Verdict.MATCHES
-                yield Table(LINE_COLUMNS, lines[:ROWS_SHOWN], verdict.label, note, is_short=is_short)
+            if lines := overview.first_lines[verdict]:
+                note, is_short = note_on_the_rest(overview.counts[verdict]), verdict == Verdict.MATCHES
+                yield Table(LINE_COLUMNS, lines, verdict.label, note, is_short=is_short)
 
 
 class DownloadResult(_ComparingPage):
@@ -134,4 +139,4 @@ class PaymentBillAdmin(ReadOnlyAdmin):
     pages = [UploadBill, Comparison, CreditMissed, DownloadResult]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[PaymentBill]:
-        return PaymentBill.objects.defer("content")
+        return PaymentBill.objects.defer("content", "overview")

@@ -35,13 +35,15 @@ class Upload(models.Model):
 
 
 class PaymentBill(Upload):
-    """What a payment provider's bill says. It is compared with the orders as they stand whenever it is shown."""
+    """What a payment provider's bill says. It is shown as it compares with the orders as they now stand."""
 
     paid_micro = models.BigIntegerField()
     refunded_micro = models.BigIntegerField()
     fees_micro = models.BigIntegerField()
     provider = models.CharField(_("payment provider"), choices=Via)
     content = models.BinaryField()  # a payments.bills.Bill, as JSON
+    overview = models.BinaryField(null=True)  # the last payments.overview.Overview, as JSON
+    overview_revision = models.CharField(blank=True, db_default="")
 
     class Meta:
         verbose_name, verbose_name_plural = _("payment provider's bill"), _("payment reconciliation")

@@ -27,7 +27,8 @@ class Line:
     day: date
     order_number: str
     trade_number: str
-    order: Order | None
+    account: str  # blank if no order has that number
+    team: str
     theirs_micro: int | None
     ours_micro: int | None
     remark: str = ""
@@ -68,10 +69,9 @@ class _Comparison:
     def _line(
         self, entry: Entry, verdict: Verdict, ours: int | None, remark: str = "", to_act_on: Payment | None = None
     ) -> Line:
-        numbers, order = (entry.order_number, entry.trade_number), self._records.orders.get(entry.order_number)
-        return Line(
-            verdict, entry.kind, entry.day, *numbers, order, entry.amount_micro, ours, remark, entry.place, to_act_on
-        )
+        what = (entry.kind, entry.day, entry.order_number, entry.trade_number)
+        owners = _owners(self._records.orders.get(entry.order_number))
+        return Line(verdict, *what, *owners, entry.amount_micro, ours, remark, entry.place, to_act_on)
 
     def _against(self, entry: Entry, ours_micro: int, remark: str = "") -> Line:
         if ours_micro == entry.amount_micro:
@@ -159,4 +159,8 @@ class _Comparison:
 
 
 def _ours(kind: EntryKind, order: Order, trade_number: str, day: date, amount_micro: int, remark: str) -> Line:
-    return Line(Verdict.ONLY_OURS, kind, day, order.number, trade_number, order, None, amount_micro, remark)
+    return Line(Verdict.ONLY_OURS, kind, day, order.number, trade_number, *_owners(order), None, amount_micro, remark)
+
+
+def _owners(order: Order | None) -> tuple[str, str]:
+    return (order.account_id, order.team_id or "") if order else ("", "")

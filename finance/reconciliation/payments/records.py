@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
-from django.db.models import Q
+from django.db.models import Count, Q
 
 from common.folding import folded
 from finance.reconciliation.models import PaymentBill
 from finance.reconciliation.payments.bills import Bill
-from ledger.models import Kind, Transfer
-from sales.payments.models import Order, Outcome
+from ledger.models import VIA_CODE, Kind, Transfer
+from sales.payments.models import Mismatch, Order, Outcome, Via
 from sales.payments.providers.base import BEIJING
 from wallets.models import ReturnedTopUp
 from wallets.references import transfers_like
@@ -44,6 +44,10 @@ def day_of(moment: datetime) -> date:
     return moment.astimezone(BEIJING).date()
 
 
+def _start_of(day: date) -> datetime:
+    return datetime.combine(day, time.min, BEIJING)
+
+
 def seller_of(order: Order) -> str:
     """The merchant as a bill names it: without the application."""
     return order.merchant.partition("/")[0]
@@ -57,13 +61,27 @@ def credited_trades(order: Order) -> Iterator[Credited]:
             yield Credited(found.trade_number, found.amount_micro or 0, day_of(found.settled_at), found.reference)
 
 
+def revision(provider: str, last: date) -> str:
+    """It changes whenever the Records of a bill that ends on that day may have. Later orders leave it alone."""
+    orders = Order.objects.filter(provider=provider, created_at__lt=_start_of(last + timedelta(days=1)))
+    by_hand = Transfer.objects.filter(kind=Kind.TOPUP).exclude(via__in=[*Via.values, VIA_CODE])
+    return repr(
+        [
+            orders.aggregate(Count("pk"), Count("paid_at")),
+            Mismatch.objects.aggregate(Count("pk"), Count("settled_at")),
+            ReturnedTopUp.objects.count(),
+            PaymentBill.objects.filter(provider=provider).count(),
+            by_hand.order_by("pk").values_list("pk", flat=True).last(),
+        ]
+    )
+
+
 class Records:
     def __init__(self, bill: Bill) -> None:
         self._bill, self._provider = bill, bill.provider
         self.orders: dict[str, Order] = {}
         self.payouts: defaultdict[str, list[Payout]] = defaultdict(list)  # by the number of the order that they return
-        start = datetime.combine(bill.first, time.min, BEIJING)
-        end = datetime.combine(bill.last + timedelta(days=1), time.min, BEIJING)
+        start, end = _start_of(bill.first), _start_of(bill.last + timedelta(days=1))
 
         # An order belongs to the period in which it was made, since it may have been credited long after it was paid.
         self._load_orders(Q(created_at__gte=start, created_at__lt=end))

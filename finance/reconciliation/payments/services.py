@@ -67,13 +67,14 @@ def act_on(kept: PaymentBill, lines: Iterable[Line], actor: str) -> Result:
     """
     amounts, held = [], 0
     for line in lines:
-        if not (line.order and line.to_act_on):
+        if not line.to_act_on:
             continue
-        paid_by_it = Order.objects.filter(pk=line.order.pk, trade_number=line.trade_number)
+        order = Order.objects.get(pk=line.order_number)
+        paid_by_it = Order.objects.filter(pk=order.pk, trade_number=line.trade_number)
         was_paid = paid_by_it.exists()
-        held += crediting.receive_billed(line.order, line.to_act_on)
+        held += crediting.receive_billed(order, line.to_act_on)
         if not was_paid and paid_by_it.exists():
-            amounts.append(line.order.amount_micro)
+            amounts.append(order.amount_micro)
     if amounts or held:
         detail = {"file": kept.name, "credited": len(amounts), "under_review": held}
         events.log(RECONCILED, actor, amount_micro=sum(amounts), detail=detail)
@@ -82,9 +83,8 @@ def act_on(kept: PaymentBill, lines: Iterable[Line], actor: str) -> Result:
 
 def csv_rows(bill: Bill, lines: Iterable[Line]) -> Iterator[list[Any]]:
     for line in lines:
-        owner = [line.order.account_id, line.order.team_id] if line.order else ["", ""]
         amounts = [None if micro is None else to_yuan(micro) for micro in (line.theirs_micro, line.ours_micro)]
         what = [str(line.verdict.label), str(KINDS[line.kind]), line.day, line.order_number, line.trade_number]
-        yield [*what, *owner, *amounts, line.remark, line.place]
+        yield [*what, line.account, line.team, *amounts, line.remark, line.place]
     for place, cause in bill.unread:
         yield [str(Verdict.UNREAD.label), *[""] * (len(CSV_HEADER) - 3), cause, place]

@@ -9,7 +9,7 @@ from backoffice.base import url_of
 from common.errors import Invalid, TooLarge
 from finance.reconciliation.archives import Source, unpacked
 from finance.reconciliation.models import PaymentBill
-from finance.reconciliation.payments import services
+from finance.reconciliation.payments import overview, services
 from finance.reconciliation.payments.bills import read_bill
 from finance.reconciliation.payments.comparing import compare
 from ledger.money import MICRO
@@ -232,3 +232,28 @@ def test_finance_uploads_a_bill_credits_what_was_missed_and_downloads_the_result
     file = finance.get(credit.replace("/credit/", "/result/"), headers={"Accept-Language": "zh-CN"}).getvalue().decode()
     assert "\ufeff结果," in file and "\n一致," in file and ",'=cmd<b>," in file
     assert staff("support").get(credit).status_code == 403
+
+
+def test_a_bills_page_is_compared_again_only_when_our_records_change(site, reconcile, monkeypatch):
+    finance = staff("finance")
+    late, by_hand, refunded = (trade("alipay", 10, credited=False) for _ in range(3))
+    returned, short = trade("alipay", 10), trade("alipay", 10, credited=False)._replace(yuan=9)
+    listed = [late, by_hand, refunded, returned, refund_of(returned, 4), short]
+    url = url_of(PaymentBill, services.keep("bill", read(bills.alipay(listed)), "tests").pk)
+    compared = []
+    monkeypatch.setattr(overview, "compare", lambda bill: compared.append(bill) or compare(bill))
+    shown = [text_of(finance.get(url))]
+    for change in (
+        lambda: reconcile(bills.alipay([late]), "--yes"),
+        lambda: site.ok("POST", "/topups", {"account": "alice", "amount": "10", "reference": by_hand.number}),
+        lambda: reconcile(bills.alipay([refund_of(refunded, 10)])),
+        lambda: pay_back(returned, 4),
+        lambda: reconcile(bills.alipay([short]), "--yes"),
+        lambda: mismatches.credit(Mismatch.objects.get(), "It was paid.", "tests"),
+        lambda: trade("alipay", 10),
+    ):
+        assert text_of(finance.get(url)) == shown[-1]
+        change()
+        shown.append(text_of(finance.get(url)))
+    assert len(set(shown)) == len(compared) == 8
+    assert "已退款" in text_of(finance.get(url, headers={"Accept-Language": "zh-CN"}))
