@@ -114,16 +114,23 @@ def _add_served_options(options: Options, usage: Fields) -> None:
             value = _served_value(name, text[:MAX_OPTION_LENGTH])
             if value is not None and not served.get(name):
                 served[name] = value
-    for fields in (*entries(usage, "x_details"), usage):  # Qwen's Responses API has it in the former
-        details = fields.get("prompt_tokens_details")
-        cache_type = details.get("cache_type") if type(details) is dict else None
-        if type(cache_type) is str and (value := _served_value("cache_type", cache_type[:MAX_OPTION_LENGTH])):
-            served["cache_type"] = value
+    if cache_type := _cache_type(usage):
+        served["cache_type"] = cache_type
     for name, value in served.items():
         if value == ABSENT:
             options.pop(name, None)
         else:
             options[name] = value
+
+
+def _cache_type(usage: Fields) -> str | None:
+    details = usage.get("prompt_tokens_details")
+    text = details.get("cache_type") if type(details) is dict else None
+    if type(text) is str:
+        return _served_value("cache_type", text[:MAX_OPTION_LENGTH])
+    if "x_details" in usage:  # where Qwen's Responses API has it
+        return next(filter(None, map(_cache_type, entries(usage, "x_details"))), None)
+    return None
 
 
 @lru_cache(maxsize=MAX_REMEMBERED_VALUES)

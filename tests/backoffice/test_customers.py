@@ -1,7 +1,7 @@
 import pytest
 
 from accounts.models import Account, ApiKey
-from tests.backoffice.staff import Form, errors_of, staff
+from tests.backoffice.staff import Form, errors_of, staff, text_of
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,9 @@ def test_a_member_who_is_moved_keeps_the_cap_that_the_form_shows(site, root):
     assert Account.objects.values_list("team", "team_cap_micro").get() == ("globex", 5_000_000)
     Form(root, url).save(team_id="")
     assert Account.objects.values_list("team", "team_cap_micro").get() == (None, None)
+
+
+def test_no_cap_form_promises_a_hard_limit(site, root):
+    key = site.key(site.account("alice", team=site.team("acme")))["id"]
+    assert "can pass the cap" in text_of(root.get("/admin/accounts/account/alice/team/"))
+    assert "can pass it" in text_of(root.get(f"/admin/accounts/apikey/{key}/edit/"))
