@@ -22,7 +22,7 @@ from upstreams import admission, channels, videos
 from upstreams.models import Channel
 
 PREFIXES = ("/v1/", "/v1beta/", "/v1alpha/")
-BALANCE_QUERIES = ("/v1/dashboard/",)  # Django answers these
+BALANCE_QUERIES = ("/v1/dashboard/", "/v1/user/balance")  # Django answers these
 REMEMBERED_SECONDS = 5
 MAX_REMEMBERED_KEYS = 10_000
 MAX_KEY_LENGTH = 500

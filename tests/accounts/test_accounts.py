@@ -84,6 +84,9 @@ def test_a_key_is_shown_once_and_opens_its_own_account(site):
         "key_id": key["id"],
         "available": "3.000000",
         "held": "0.000000",
+        "line": None,
+        "max_output_tokens": None,
+        "prices_tokens": None,
     }
     me = site.ok("PATCH", "/me", {"pay_from": "personal"}, token=key["key"])
     assert (me["id"], me["pay_from"], me["balance"], me["team_balance"]) == (

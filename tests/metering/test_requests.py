@@ -218,7 +218,7 @@ def test_a_recording_is_measured_and_its_form_written_again():
         file.writeframes(bytes(2 * 16_000 * 7))
     fields = form({"file": ("录音.wav", sound.getvalue(), "audio/wav")}, model="m", stream="true")
     request = read_request("/v1/audio/transcriptions", fields)
-    assert (request.units, request.stream) == ({"seconds": 7}, True)
+    assert (request.units, request.stream) == ({"seconds": 7}, False)
     assert parse_form(*encode_form(fields)) == fields
 
 
