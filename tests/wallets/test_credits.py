@@ -95,6 +95,7 @@ def test_ended_credits_are_not_even_looked_at(site):
             Credit(wallet_id=credit.wallet_id, amount_micro=1, kind="gift", reference=fresh(), **each) for each in ended
         )
         select = snapshots._CREDITS([credit.wallet_id])
+        cursor.execute("ANALYZE ledger_credit")  # or the plan would depend on when autovacuum last saw the table
         cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
         cursor.execute(f"EXPLAIN ANALYZE {select.sql}", select.params)
         plan = str(cursor.fetchall())
