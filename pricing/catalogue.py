@@ -84,10 +84,6 @@ def matching(text: str) -> Q:
     return Q(name__icontains=text) | Q(description__icontains=text) | Q(pk__in=aliased)
 
 
-def membership_now(account: Account) -> Membership | None:
-    return membership_at(account, db.now())
-
-
 def membership_at(account: Account, moment: datetime) -> Membership | None:
     memberships = account.memberships.select_related("plan").in_bulk()
     vip = vip_in_force([Vip(m.pk, m.plan_id, m.starts_at, m.ends_at) for m in memberships.values()], moment)
