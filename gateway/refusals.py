@@ -16,9 +16,9 @@ def refusing(refusal: Refusal, request: HttpRequest) -> HttpResponse:
     """It reads nothing from the database, which may be the cause."""
     if "text/html" not in request.headers.get("Accept", "") or request.path.startswith("/api/"):
         return HttpResponse(json.encode(refusal.body), "application/json", refusal.status, headers=refusal.headers)
-    with translation.override(language := translation.get_language_from_request(request)):
+    with translation.override(translation.get_language_from_request(request)):
         title, advice = _words(refusal)
-        context = {"title": title, "advice": advice, "language": language, "back": _way_back(request)}
+        context = {"title": title, "advice": advice, "back": _way_back(request)}
         page = render_to_string("gateway/refusal.html", context)
     return HttpResponse(page, status=refusal.status, headers=refusal.headers)
 
