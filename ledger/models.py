@@ -31,6 +31,10 @@ class Wallet(models.Model):
         triggers = [never_deleted()]
 
 
+# Annotates a row that has a wallet with the id of its owner.
+WALLET_OWNER = {"account": F("wallet__account"), "team": F("wallet__team")}
+
+
 class CreditKind(models.TextChoices):
     GIFT = "gift", _("Gift")
     BONUS = "bonus", _("Top-up bonus")

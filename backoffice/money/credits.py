@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.db.models.functions import Now
 from django.http import HttpRequest
 from django.utils import timezone
@@ -32,7 +32,7 @@ from backoffice.money.postings import OwnersAction, result_figures
 from common.errors import Conflict
 from common.forms import IdField, MomentField, NoteField
 from ledger.forms import YuanField
-from ledger.models import Credit, CreditKind
+from ledger.models import WALLET_OWNER, Credit, CreditKind
 from ledger.templatetags.money import yuan
 from pricing.groups import model_groups
 from wallets import credits
@@ -176,7 +176,7 @@ class CreditAdmin(ReadOnlyAdmin):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Credit]:
-        return super().get_queryset(request).annotate(account=F("wallet__account"), team=F("wallet__team"))
+        return super().get_queryset(request).annotate(**WALLET_OWNER)
 
     def list_blocks(self, request: HttpRequest, rows: QuerySet[Credit]) -> Iterator[Any]:
         yield _totals(rows)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.translation import gettext_lazy as _
 
@@ -14,7 +14,7 @@ from backoffice.base.columns import MAX_ROWS_TOTALLED, TOO_MANY_TO_TOTAL, accoun
 from common import keyset
 from common.export import csv_response
 from common.forms import IdField
-from ledger.models import ADVANCE_LABEL, IS_ADVANCE, Kind, Transfer
+from ledger.models import ADVANCE_LABEL, IS_ADVANCE, WALLET_OWNER, Kind, Transfer
 from ledger.money import to_yuan
 from ledger.templatetags.money import yuan
 from wallets.references import transfers_like
@@ -77,7 +77,7 @@ class TransferAdmin(ReadOnlyAdmin):
     facts = [Column(_("kind"), lambda transfer: transfer.label), *columns]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Transfer]:
-        return super().get_queryset(request).annotate(account=F("wallet__account"), team=F("wallet__team"))
+        return super().get_queryset(request).annotate(**WALLET_OWNER)
 
     def title_of(self, transfer: Transfer) -> str:
         return f"{transfer.label} #{transfer.pk}"

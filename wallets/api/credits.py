@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.db.models import F
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -13,10 +12,10 @@ from common.api.views import ListView, View
 from common.credentials import CUSTOMER, OPERATOR
 from common.errors import Forbidden
 from ledger.fields import YuanField
-from ledger.models import Credit, CreditKind
+from ledger.models import WALLET_OWNER, Credit, CreditKind
 from wallets import credits
 
-CREDITS = Credit.objects.annotate(account=F("wallet__account"), team=F("wallet__team")).order_by("-id")
+CREDITS = Credit.objects.annotate(**WALLET_OWNER).order_by("-id")
 
 
 class CreditSerializer(Strict):
